@@ -1,0 +1,1 @@
+//! Wait states, causes, properties and their merging.

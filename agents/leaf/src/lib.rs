@@ -1,0 +1,1 @@
+//! A leaf agent's measurements of its own ranks.

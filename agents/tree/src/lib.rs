@@ -1,0 +1,1 @@
+//! The tree of agents: launch, identity, clocks and failure.

@@ -1,0 +1,1 @@
+//! Every view and export of a report.

@@ -1,0 +1,1 @@
+//! The shared memory and control messages between a rank and its agent.

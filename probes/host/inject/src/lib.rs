@@ -1,0 +1,1 @@
+//! Loads a library into a running rank without harming it.

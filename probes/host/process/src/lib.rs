@@ -1,0 +1,1 @@
+//! Finds jobs and their ranks, and what the machine allows.

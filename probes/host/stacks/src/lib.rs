@@ -1,0 +1,1 @@
+//! Samples a rank's stacks from outside and names their code.

@@ -1,0 +1,1 @@
+//! The MPI program that measures the network.

@@ -1,0 +1,1 @@
+//! Rust programs with planted performance problems.
