@@ -1,0 +1,1 @@
+//! Clusters simulated on one machine.
