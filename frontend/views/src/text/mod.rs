@@ -1,8 +1,17 @@
 //! The terminal report.
 
-use std::io::IsTerminal;
+mod causes;
+mod screen;
+mod snippet;
+mod totals;
 
-use rankscope_report::Report;
+use std::io::IsTerminal;
+use std::os::fd::AsFd;
+
+use rankscope_report::{Report, Verdict};
+
+use self::screen::{BAD, GOOD, Screen, UNSURE};
+use crate::phrase;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Style {
@@ -21,7 +30,7 @@ impl Default for Style {
 
 impl Style {
     /// What suits this stream, heeding `NO_COLOR`.
-    pub fn of(stream: &(impl IsTerminal + std::os::fd::AsFd)) -> Self {
+    pub fn of(stream: &(impl IsTerminal + AsFd)) -> Self {
         let colour = stream.is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
             && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
@@ -30,10 +39,54 @@ impl Style {
     }
 }
 
-pub fn text(report: &Report, _style: Style) -> String {
-    headline(report) + "\n"
+/// The whole report, ending in a newline.
+pub fn text(report: &Report, style: Style) -> String {
+    let mut screen = Screen::new(style);
+    screen.paragraph(&phrase::job(report));
+    if let Some(efficiency) = &report.efficiency {
+        screen.paragraph(&phrase::efficiency(efficiency));
+    }
+    if let Some(split) = phrase::time_split(report) {
+        screen.paragraph(&split);
+    }
+
+    let verdict = phrase::verdict(report);
+    match report.verdict {
+        Verdict::LosesTime if !report.findings.is_empty() => {}
+        Verdict::Healthy => screen.heading(&verdict, GOOD),
+        Verdict::LosesTime | Verdict::NoProgress => screen.heading(&verdict, BAD),
+        Verdict::TooShort | Verdict::NotMeasurable | Verdict::NotSearched => screen.heading(&verdict, UNSURE),
+    }
+    match report.verdict {
+        Verdict::NoProgress => causes::stall(&mut screen, report),
+        Verdict::TooShort if report.findings.is_empty() => {
+            screen.entry("try", "let it measure for longer, or start the job with `rankscope run -- COMMAND`")
+        }
+        _ => causes::losses(&mut screen, report),
+    }
+
+    let totals_only = report.verdict == Verdict::NotSearched;
+    if totals_only {
+        totals::calls(&mut screen, report, 20);
+    }
+    caveats(&mut screen, report);
+    totals::functions(&mut screen, report);
+    if !totals_only {
+        totals::calls(&mut screen, report, 5);
+    }
+    if style.verbose {
+        totals::findings(&mut screen, report);
+        totals::search(&mut screen, report);
+        totals::setting(&mut screen, report);
+    }
+    screen.finish()
 }
 
-pub fn headline(report: &Report) -> String {
-    format!("{:?}", report.verdict)
+fn caveats(screen: &mut Screen, report: &Report) {
+    let (caveats, hint) = (phrase::caveats(report), phrase::lines_hint(report));
+    if !caveats.is_empty() || hint.is_some() {
+        screen.gap();
+    }
+    caveats.iter().for_each(|caveat| screen.entry("note", caveat));
+    hint.iter().for_each(|hint| screen.entry("hint", hint));
 }

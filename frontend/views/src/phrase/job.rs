@@ -1,0 +1,120 @@
+//! The job and its verdict as sentences.
+
+use itertools::Itertools;
+use rankscope_report::{CauseKind, Efficiency, RankSet, Report, TimeSplit, Verdict};
+
+use super::{counted, function, losses, percent, ranks, seconds};
+use crate::plain;
+
+/// `lmp, 2 ranks on 1 host, Open MPI 4.1.4. Measured for 3.1 s at 0.6% overhead.`
+pub fn job(report: &Report) -> String {
+    let job = &report.job;
+    let name = if job.program.is_empty() { &job.command } else { &job.program };
+    let mut size = counted(job.ranks.into(), "rank");
+    if job.threads > 1 {
+        size += &format!(" of up to {} threads", job.threads);
+    }
+    if job.hosts > 0 {
+        size += &format!(" on {}", counted(job.hosts.into(), "host"));
+    }
+    let what = [name, &size, &job.mpi].into_iter().filter(|part| !part.is_empty()).join(", ");
+    let measured = match (report.seconds > 0.0, report.coverage.overhead) {
+        (false, _) => String::new(),
+        (true, 0.0) => format!(" Measured for {}.", seconds(report.seconds)),
+        (true, cost) => format!(" Measured for {} at {} overhead.", seconds(report.seconds), percent(cost)),
+    };
+    format!("{}.{measured}", plain(&what))
+}
+
+/// `Parallel efficiency 54%: load balance 56%, communication 97%.`
+pub fn efficiency(efficiency: &Efficiency) -> String {
+    let hosts = efficiency.hosts.map(|hosts| {
+        format!(" ({} within hosts, {} between them)", percent(hosts.within), percent(hosts.between))
+    });
+    let openmp = efficiency.openmp.map(|openmp| {
+        let [all, serial, balance, scheduling] =
+            [openmp.parallel, openmp.serial, openmp.balance, openmp.scheduling].map(percent);
+        format!(", OpenMP {all} (serial parts {serial}, balance {balance}, scheduling {scheduling})")
+    });
+    format!(
+        "Parallel efficiency {}: load balance {}{}, communication {}{}.",
+        percent(efficiency.parallel),
+        percent(efficiency.load_balance),
+        hosts.unwrap_or_default(),
+        percent(efficiency.communication),
+        openmp.unwrap_or_default()
+    )
+}
+
+/// `Time: 54% in the program's own code, 46% in MPI.`
+pub fn time_split(report: &Report) -> Option<String> {
+    let TimeSplit { user, mpi, openmp, io, off_cpu } = report.time;
+    let places =
+        [(user, "the program's own code"), (mpi, "MPI"), (openmp, "the OpenMP runtime"), (io, "I/O")];
+    let seen = places.into_iter().filter(|&(share, _)| share >= 0.0005);
+    let mut text = seen.map(|(share, place)| format!("{} in {place}", percent(share))).join(", ");
+    if text.is_empty() {
+        return None;
+    }
+    if off_cpu >= 0.02 {
+        text += &format!("; {} of it off the CPU", percent(off_cpu));
+    }
+    if let Some(period) = report.iteration_seconds {
+        text += &format!(". One iteration takes {}", seconds(period));
+    }
+    Some(format!("Time: {text}."))
+}
+
+/// The verdict in a sentence.
+pub fn verdict(report: &Report) -> String {
+    match report.verdict {
+        Verdict::Healthy if report.coverage.missing_ranks.is_empty() => {
+            "Healthy: no significant loss of time was found.".into()
+        }
+        Verdict::Healthy => {
+            "Healthy as far as seen: the ranks that answered lose no significant time.".into()
+        }
+        Verdict::LosesTime => {
+            let lost: f64 = report.findings.iter().map(|finding| finding.severity).sum();
+            format!("The findings account for {} of the job's time.", percent(lost.min(1.0)))
+        }
+        Verdict::NoProgress => stall(report),
+        Verdict::TooShort => {
+            "No verdict: the job or the search ended before anything was established.".into()
+        }
+        Verdict::NotMeasurable => "No verdict: the job could not be measured.".into(),
+        Verdict::NotSearched => "Totals only: this strategy does not search for lost time.".into(),
+    }
+}
+
+fn stall(report: &Report) -> String {
+    let mut cycle = RankSet::default();
+    let causes = report.findings.iter().flat_map(|finding| &finding.causes);
+    causes.filter(|cause| cause.kind == CauseKind::Deadlock).for_each(|cause| cycle.add(&cause.ranks));
+    let culprit = losses(report).into_iter().find_map(|loss| loss.cause);
+    match (cycle.len(), culprit) {
+        (0, None) => "No progress: ranks wait, and no call completes.".into(),
+        (0, Some(cause)) => {
+            format!("No progress: the job is most likely held up by {}.", ranks(&cause.ranks))
+        }
+        (1, _) => format!("Deadlock: {} waits for itself.", ranks(&cycle)),
+        _ => format!("Deadlock: {} wait for each other in a cycle.", ranks(&cycle)),
+    }
+}
+
+/// The result so far in one line.
+pub fn headline(report: &Report) -> String {
+    match (report.verdict, losses(report).first()) {
+        (Verdict::LosesTime | Verdict::TooShort, Some(loss)) => match &loss.cause {
+            Some(cause) if !cause.location.function.is_empty() => {
+                format!("{}, in {}", loss.title(), function(&cause.location))
+            }
+            _ => loss.title(),
+        },
+        (Verdict::TooShort, None) if !report.complete => match &report.efficiency {
+            Some(efficiency) => format!("Parallel efficiency {} so far", percent(efficiency.parallel)),
+            None => "No result yet".into(),
+        },
+        _ => verdict(report).trim_end_matches('.').into(),
+    }
+}

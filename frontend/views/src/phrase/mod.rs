@@ -1,0 +1,19 @@
+//! The words of a report, shared by every view so that all say the same thing.
+//!
+//! Whatever these functions return has passed through [`plain`](crate::plain).
+
+mod coverage;
+mod finding;
+mod job;
+mod loss;
+mod names;
+mod search;
+mod units;
+
+pub use coverage::{caveats, lines_hint};
+pub use finding::{caller, cause, wait};
+pub use job::{efficiency, headline, job, time_split, verdict};
+pub use loss::{Loss, Part, losses};
+pub use names::{function, place, property, ranks, relative};
+pub use search::{setting, step};
+pub use units::{bytes, count, counted, percent, seconds};

@@ -1,0 +1,129 @@
+//! The heart of the terminal report: what is lost, to what, and what to try.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use rankscope_report::{Finding, Location, Report};
+
+use super::screen::{BAD, Screen, UNSURE};
+use super::snippet::{place, snippet};
+use crate::phrase::{self, Loss, Part, counted, percent};
+
+const MOST_WAITS: usize = 3;
+const MOST_STALLED: usize = 8;
+/// Below this confidence the reader is warned.
+const SURE: f64 = 0.9;
+
+pub fn losses(screen: &mut Screen, report: &Report) {
+    let verbose = screen.style.verbose;
+    let (shown, rest): (Vec<_>, Vec<_>) =
+        phrase::losses(report).into_iter().partition(|loss| loss.notable || verbose);
+    let mut writer = Writer { screen, report, quoted: HashSet::new(), said: HashSet::new() };
+    shown.iter().for_each(|loss| writer.loss(loss));
+    if !rest.is_empty() {
+        let share = percent(rest.iter().map(|loss| loss.share).sum());
+        let losses = counted(rest.len() as u64, "smaller loss");
+        screen.gap();
+        screen.paragraph(&format!(
+            "Not shown: {losses}, {share} in all. `rankscope report --verbose` lists all."
+        ));
+    }
+}
+
+/// A hung job: the culprits or the deadlock's members first, then those who wait.
+pub fn stall(screen: &mut Screen, report: &Report) {
+    let most = screen.at_most(MOST_STALLED);
+    let mut writer = Writer { screen, report, quoted: HashSet::new(), said: HashSet::new() };
+    let findings = &report.findings;
+    let causes = findings.iter().flat_map(|finding| finding.causes.iter().map(move |cause| (finding, cause)));
+    let causes = causes
+        .sorted_by(|(a, x), (b, y)| (b.severity * y.share).total_cmp(&(a.severity * x.share)))
+        .unique_by(|(_, cause)| (&cause.ranks, &cause.location, cause.kind))
+        .collect_vec();
+    for (finding, cause) in causes.iter().take(most) {
+        writer.screen.entry("cause", &phrase::cause(cause, finding));
+        writer.code(&cause.location, &cause.path, 2);
+    }
+    writer.omitted(causes.len().saturating_sub(most), "more cause");
+    findings.iter().take(most).for_each(|finding| writer.wait("wait", "", finding));
+    writer.omitted(findings.len().saturating_sub(most), "more call site");
+    if findings.iter().all(|finding| finding.confidence < SURE) {
+        let doubt = "this could still be one long phase; if a second look shows the same, the job is hung";
+        writer.screen.entry("note", doubt);
+    }
+    if let Some(finding) = findings.iter().find(|finding| !finding.advice.is_empty()) {
+        writer.screen.entry("try", &finding.advice);
+    }
+}
+
+/// Remembers what is on the screen, so that nothing is explained twice.
+struct Writer<'a> {
+    screen: &'a mut Screen,
+    report: &'a Report,
+    quoted: HashSet<Location>,
+    said: HashSet<String>,
+}
+
+impl Writer<'_> {
+    fn loss(&mut self, loss: &Loss) {
+        let margin = match loss.margin() {
+            margin if margin >= 0.0005 => format!(" (+-{})", percent(margin)),
+            _ => String::new(),
+        };
+        self.screen.heading(&(loss.title() + &margin), if loss.share >= 0.05 { BAD } else { UNSURE });
+        if let (Some(cause), Some(explanation)) = (&loss.cause, loss.explanation()) {
+            self.screen.entry("cause", &explanation);
+            self.code(&cause.location, &cause.path, 2);
+            loss.chain().iter().for_each(|chain| self.screen.aside(chain));
+        } else {
+            self.said.insert(loss.finding().meaning.clone());
+        }
+
+        let (shown, rest) = loss.parts.split_at(loss.parts.len().min(self.screen.at_most(MOST_WAITS)));
+        let label = if loss.finding().causes.is_empty() { "where" } else { "wait" };
+        for Part { finding, share } in shown {
+            let share = if loss.parts.len() > 1 { format!(" ({})", percent(*share)) } else { String::new() };
+            self.wait(label, &share, finding);
+        }
+        self.omitted(rest.len(), "more call site");
+
+        let confidence = loss.finding().confidence;
+        if confidence < SURE {
+            let doubt = format!("only {} sure; a longer --duration would tell", percent(confidence));
+            self.screen.entry("note", &doubt);
+        }
+        for (index, advice) in loss.advice().iter().enumerate() {
+            self.screen.entry(if index == 0 { "try" } else { "" }, advice);
+        }
+    }
+
+    fn wait(&mut self, label: &str, share: &str, finding: &Finding) {
+        self.screen.entry(label, &(phrase::wait(finding) + share));
+        if !finding.meaning.is_empty() && self.said.insert(finding.meaning.clone()) {
+            self.screen.aside(&format!("that is, {}", finding.meaning));
+        }
+        self.code(&finding.site.location, &finding.path, 0);
+        for fact in &finding.evidence {
+            if self.said.insert(fact.clone()) {
+                self.screen.entry("", fact);
+            }
+        }
+    }
+
+    fn code(&mut self, location: &Location, callers: &[Location], context: u32) {
+        if !self.quoted.insert(location.clone()) {
+            return place(self.screen, self.report, location);
+        }
+        snippet(self.screen, self.report, location, context);
+        for caller in callers.iter().take(self.screen.at_most(0)) {
+            let (function, place) = (phrase::function(caller), phrase::place(self.report, caller));
+            self.screen.aside(&format!("called from {function}  {place}"));
+        }
+    }
+
+    fn omitted(&mut self, number: usize, noun: &str) {
+        if number > 0 {
+            self.screen.aside(&format!("and {}", counted(number as u64, noun)));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+use insta::assert_snapshot;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rankscope_report::{Cause, Finding, Location, Report, Verdict};
+use rankscope_views::{Style, headline, phrase, text};
+use serde_json::json;
+
+use crate::reports::{hostile, of, solver};
+
+const BRIEF: Style = Style { colour: false, width: 100, verbose: false };
+const VERBOSE: Style = Style { verbose: true, ..BRIEF };
+
+#[test]
+fn causes_come_first_with_their_source() {
+    assert_snapshot!(text(&solver(), BRIEF));
+    assert_eq!(headline(&solver()), "30% of the job's time is lost waiting for rank 2, in refine");
+}
+
+#[test]
+fn verbose_adds_small_losses_paths_and_the_search() {
+    assert_snapshot!(text(&solver(), VERBOSE));
+}
+
+#[test]
+fn all_but_source_lines_wrap_to_a_narrow_terminal() {
+    let shown = text(&solver(), Style { width: 60, ..BRIEF });
+    assert_eq!(shown.lines().find(|line| line.len() > 60 && !line.contains(" | ")), None);
+}
+
+#[test]
+fn reports_without_findings_say_why() {
+    let job = json!({"ranks": 2, "program": "wave", "hosts": 1});
+    let reports = [
+        json!({"job": job, "verdict": "healthy", "complete": true, "seconds": 0.5,
+               "efficiency": {"parallel": 0.98, "load_balance": 0.99, "communication": 0.99}}),
+        json!({"job": job, "verdict": "healthy", "coverage": {"missing_ranks": "1", "dropped_events": 1200}}),
+        json!({"job": job, "verdict": "too-short", "seconds": 0.02}),
+        json!({"job": job, "verdict": "not-measurable", "coverage": {"notes": ["Sampling was refused."]}}),
+    ];
+    assert_snapshot!(reports.map(|report| text(&of(report), BRIEF)).join("-----\n"));
+}
+
+#[test]
+fn totals_lead_when_nothing_was_searched() {
+    assert_snapshot!(text(&Report { verdict: Verdict::NotSearched, findings: vec![], ..solver() }, BRIEF));
+}
+
+#[test]
+fn a_hang_names_its_culprit_or_its_cycle() {
+    let hung = |ranks: &str, confidence: f64, causes| {
+        of(json!({"job": {"ranks": 4}, "verdict": "no-progress", "complete": true, "findings": [{
+            "property": "no-progress", "severity": 0.75, "confidence": confidence, "ranks": ranks,
+            "site": {"call": "MPI_Barrier", "function": "main"}, "causes": causes}]}))
+    };
+    let member = |ranks, call| json!({"ranks": ranks, "kind": "deadlock", "call": call, "function": "swap", "share": 0.5});
+    let culprit =
+        json!([{"ranks": "3", "kind": "sleep", "function": "retry", "file": "io.c", "line": 9, "share": 1}]);
+    let cycle = json!([member("0", "MPI_Recv"), member("1", "MPI_Ssend")]);
+    assert_snapshot!(
+        [hung("0-2", 0.4, culprit), hung("2-3", 1.0, cycle)].map(|r| text(&r, BRIEF)).join("-----\n")
+    );
+}
+
+#[test]
+fn a_large_hybrid_job_stays_short() {
+    let scattered: rankscope_report::RankSet = (0..131_072).step_by(16).collect();
+    let report = of(json!({
+        "job": {"ranks": 131_072, "threads": 8, "hosts": 8192}, "verdict": "loses-time", "complete": true,
+        "efficiency": {"parallel": 0.5, "load_balance": 0.8, "communication": 0.9,
+                       "hosts": {"within": 0.81, "between": 0.99},
+                       "openmp": {"parallel": 0.7, "serial": 0.75, "balance": 0.94, "scheduling": 0.99}},
+        "findings": [
+            {"property": "omp-serial", "severity": 0.2, "confidence": 1, "ranks": "0-131071",
+             "site": {"function": "step"}, "causes": [{"ranks": "0-131071", "function": "pack", "share": 1}]},
+            {"property": "wait-at-barrier", "severity": 0.15, "confidence": 1, "ranks": "0-131071",
+             "site": {"call": "MPI_Barrier", "function": "step"},
+             "causes": [{"ranks": scattered, "function": "log", "kind": "io", "share": 0.5},
+                        {"ranks": "0-131071", "function": "solve", "ratio": 1.3, "share": 0.3}]}]
+    }));
+    assert_snapshot!(text(&report, BRIEF));
+}
+
+#[test]
+fn names_cannot_drive_the_terminal() {
+    let report = hostile(&solver());
+    for shown in [text(&report, VERBOSE), headline(&report)] {
+        assert!(shown.contains(r"\u{1b}[2J"));
+        assert_eq!(shown.chars().find(|&c| c != '\n' && (c.is_control() || c == '\u{202e}')), None);
+    }
+    assert!(!text(&report, Style { colour: true, ..VERBOSE }).contains("\u{1b}[2J"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..Default::default() })]
+
+    #[test]
+    fn grouping_by_cause_keeps_the_total(findings in prop::collection::vec((0.1..0.2, 0..4usize, 0..3u8), 1..5)) {
+        let findings: Vec<_> = findings.into_iter().map(|(severity, causes, first)| {
+            let cause = |index| Cause {
+                location: Location { function: format!("f{}", (first + index) % 2), ..Location::default() },
+                share: 0.25,
+                ..Cause::default()
+            };
+            Finding { severity, causes: (0..causes as u8).map(cause).collect(), ..Finding::default() }
+        }).collect();
+        let total: f64 = findings.iter().map(|finding| finding.severity).sum();
+        let report = Report { findings, ..Report::new() };
+        let losses = phrase::losses(&report);
+        prop_assert!(losses.len() <= 3);
+        prop_assert!((losses.iter().map(|loss| loss.share).sum::<f64>() - total).abs() < 1e-9);
+    }
+
+    #[test]
+    fn any_source_line_can_be_quoted(line in "\\PC{0,200}|[ \t\r界é\u{301}x]{0,200}", width in 0..130usize) {
+        let mut report = solver();
+        report.sources.get_mut("/home/ada/run/mesh.c").unwrap().insert(41, line);
+        let shown = text(&report, Style { width, ..BRIEF });
+        prop_assert!(shown.contains("mesh.c:41"));
+    }
+}
