@@ -1,9 +1,9 @@
 //! The job and its verdict as sentences.
 
 use itertools::Itertools;
-use rankscope_report::{CauseKind, Efficiency, RankSet, Report, TimeSplit, Verdict};
+use rankscope_report::{Efficiency, Report, TimeSplit, Verdict};
 
-use super::{counted, function, losses, percent, ranks, seconds};
+use super::{counted, function, losses, percent, seconds, stall};
 use crate::plain;
 
 /// `lmp, 2 ranks on 1 host, Open MPI 4.1.4. Measured for 3.1 s at 0.6% overhead.`
@@ -78,27 +78,12 @@ pub fn verdict(report: &Report) -> String {
             let lost: f64 = report.findings.iter().map(|finding| finding.severity).sum();
             format!("The findings account for {} of the job's time.", percent(lost.min(1.0)))
         }
-        Verdict::NoProgress => stall(report),
+        Verdict::NoProgress => stall::verdict(report),
         Verdict::TooShort => {
             "No verdict: the job or the search ended before anything was established.".into()
         }
         Verdict::NotMeasurable => "No verdict: the job could not be measured.".into(),
         Verdict::NotSearched => "Totals only: this strategy does not search for lost time.".into(),
-    }
-}
-
-fn stall(report: &Report) -> String {
-    let mut cycle = RankSet::default();
-    let causes = report.findings.iter().flat_map(|finding| &finding.causes);
-    causes.filter(|cause| cause.kind == CauseKind::Deadlock).for_each(|cause| cycle.add(&cause.ranks));
-    let culprit = losses(report).into_iter().find_map(|loss| loss.cause);
-    match (cycle.len(), culprit) {
-        (0, None) => "No progress: ranks wait, and no call completes.".into(),
-        (0, Some(cause)) => {
-            format!("No progress: the job is most likely held up by {}.", ranks(&cause.ranks))
-        }
-        (1, _) => format!("Deadlock: {} waits for itself.", ranks(&cycle)),
-        _ => format!("Deadlock: {} wait for each other in a cycle.", ranks(&cycle)),
     }
 }
 

@@ -12,6 +12,8 @@ use crate::plain;
 /// Less than this share of the job's time is a detail.
 const NOTABLE: f64 = 0.01;
 const MOST_NOTABLE: usize = 5;
+/// Below this confidence the reader is warned.
+pub(super) const SURE: f64 = 0.9;
 
 /// The time lost to one cause over all findings or, where no cause is known, to one property.
 #[derive(Clone, Debug)]
@@ -104,9 +106,8 @@ impl<'a> Loss<'a> {
     pub fn predicate(&self) -> String {
         let finding = self.finding();
         let Some(cause) = &self.cause else {
-            let name = property(&finding.property);
             return match finding.causes.is_empty() {
-                true if finding.meaning.is_empty() => format!("is lost: {name}"),
+                true if finding.meaning.is_empty() => format!("is lost: {}", property(&finding.property)),
                 true => format!("is lost: {}", plain(&finding.meaning)),
                 false => "is lost in waits whose cause was not found".into(),
             };
@@ -128,6 +129,13 @@ impl<'a> Loss<'a> {
         let indirect = self.cause.as_ref()?.indirect;
         (indirect >= 0.1)
             .then(|| format!("{} of this wait is passed on by ranks that wait themselves", percent(indirect)))
+    }
+
+    /// A warning, if the main finding may be noise.
+    pub fn doubt(&self) -> Option<String> {
+        let confidence = self.finding().confidence;
+        (confidence < SURE)
+            .then(|| format!("only {} sure; a longer --duration would tell", percent(confidence)))
     }
 
     /// What to try, and what that could gain.

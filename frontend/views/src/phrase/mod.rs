@@ -8,6 +8,7 @@ mod job;
 mod loss;
 mod names;
 mod search;
+mod stall;
 mod units;
 
 pub use coverage::{caveats, lines_hint};
@@ -15,5 +16,6 @@ pub use finding::{caller, cause, wait};
 pub use job::{efficiency, headline, job, time_split, verdict};
 pub use loss::{Loss, Part, losses};
 pub use names::{function, place, property, ranks, relative};
-pub use search::{setting, step};
+pub use search::{began, setting, step};
+pub use stall::{blockers, stall_doubt};
 pub use units::{bytes, count, counted, percent, seconds};

@@ -37,7 +37,7 @@ pub fn setting(report: &Report) -> Vec<(String, String)> {
 }
 
 /// When measuring began; 1970 if the report's time is out of range.
-pub(crate) fn began(report: &Report) -> jiff::Timestamp {
+pub fn began(report: &Report) -> jiff::Timestamp {
     let second = i64::try_from(report.job.measured_at).unwrap_or_default();
     jiff::Timestamp::from_second(second).unwrap_or_default()
 }

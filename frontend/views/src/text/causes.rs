@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use itertools::Itertools;
 use rankscope_report::{Finding, Location, Report};
 
 use super::screen::{BAD, Screen, UNSURE};
@@ -11,8 +10,6 @@ use crate::phrase::{self, Loss, Part, counted, percent};
 
 const MOST_WAITS: usize = 3;
 const MOST_STALLED: usize = 8;
-/// Below this confidence the reader is warned.
-const SURE: f64 = 0.9;
 
 pub fn losses(screen: &mut Screen, report: &Report) {
     let verbose = screen.style.verbose;
@@ -35,22 +32,15 @@ pub fn stall(screen: &mut Screen, report: &Report) {
     let most = screen.at_most(MOST_STALLED);
     let mut writer = Writer { screen, report, quoted: HashSet::new(), said: HashSet::new() };
     let findings = &report.findings;
-    let causes = findings.iter().flat_map(|finding| finding.causes.iter().map(move |cause| (finding, cause)));
-    let causes = causes
-        .sorted_by(|(a, x), (b, y)| (b.severity * y.share).total_cmp(&(a.severity * x.share)))
-        .unique_by(|(_, cause)| (&cause.ranks, &cause.location, cause.kind))
-        .collect_vec();
-    for (finding, cause) in causes.iter().take(most) {
+    let causes = phrase::blockers(report);
+    for (cause, finding) in causes.iter().take(most) {
         writer.screen.entry("cause", &phrase::cause(cause, finding));
         writer.code(&cause.location, &cause.path, 2);
     }
     writer.omitted(causes.len().saturating_sub(most), "more cause");
     findings.iter().take(most).for_each(|finding| writer.wait("wait", "", finding));
     writer.omitted(findings.len().saturating_sub(most), "more call site");
-    if findings.iter().all(|finding| finding.confidence < SURE) {
-        let doubt = "this could still be one long phase; if a second look shows the same, the job is hung";
-        writer.screen.entry("note", doubt);
-    }
+    phrase::stall_doubt(report).iter().for_each(|doubt| writer.screen.entry("note", doubt));
     if let Some(finding) = findings.iter().find(|finding| !finding.advice.is_empty()) {
         writer.screen.entry("try", &finding.advice);
     }
@@ -87,11 +77,7 @@ impl Writer<'_> {
         }
         self.omitted(rest.len(), "more call site");
 
-        let confidence = loss.finding().confidence;
-        if confidence < SURE {
-            let doubt = format!("only {} sure; a longer --duration would tell", percent(confidence));
-            self.screen.entry("note", &doubt);
-        }
+        loss.doubt().iter().for_each(|doubt| self.screen.entry("note", doubt));
         for (index, advice) in loss.advice().iter().enumerate() {
             self.screen.entry(if index == 0 { "try" } else { "" }, advice);
         }

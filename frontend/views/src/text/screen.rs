@@ -96,7 +96,7 @@ impl Screen {
 
     fn wrapped(&mut self, mut lead: String, indent: usize, text: &str, ink: Ink) {
         // Names stay whole, so that they can be copied and searched for.
-        let options = Options::new(self.style.width.saturating_sub(indent).max(20))
+        let options = Options::new(self.style.width.saturating_sub(indent).max(12))
             .break_words(false)
             .word_splitter(WordSplitter::NoHyphenation);
         for line in textwrap::wrap(&plain(text), options) {

@@ -1,0 +1,38 @@
+//! A job that makes no progress.
+
+use itertools::Itertools;
+use rankscope_report::{Cause, CauseKind, Finding, RankSet, Report};
+
+use super::loss::SURE;
+use super::ranks;
+
+/// What holds a hung job up, likeliest first, each with a finding that it causes.
+pub fn blockers(report: &Report) -> Vec<(&Cause, &Finding)> {
+    let causes =
+        report.findings.iter().flat_map(|finding| finding.causes.iter().map(move |cause| (cause, finding)));
+    causes
+        .sorted_by(|(a, of_a), (b, of_b)| (b.share * of_b.severity).total_cmp(&(a.share * of_a.severity)))
+        .unique_by(|(cause, _)| (&cause.ranks, &cause.location, &cause.call, cause.kind))
+        .collect()
+}
+
+/// A warning, unless the hang is certain.
+pub fn stall_doubt(report: &Report) -> Option<&'static str> {
+    let unsure = report.findings.iter().all(|finding| finding.confidence < SURE);
+    unsure.then_some("this could still be one long phase; if a later look shows the same, the job is hung")
+}
+
+pub(super) fn verdict(report: &Report) -> String {
+    let blockers = blockers(report);
+    let mut cycle = RankSet::default();
+    let members = blockers.iter().filter(|(cause, _)| cause.kind == CauseKind::Deadlock);
+    members.for_each(|(cause, _)| cycle.add(&cause.ranks));
+    match (cycle.len(), blockers.first()) {
+        (0, None) => "No progress: ranks wait, and no call completes.".into(),
+        (0, Some((cause, _))) => {
+            format!("No progress: the job is most likely held up by {}.", ranks(&cause.ranks))
+        }
+        (1, _) => format!("Deadlock: {} waits for itself.", ranks(&cycle)),
+        _ => format!("Deadlock: {} wait for each other in a cycle.", ranks(&cycle)),
+    }
+}
