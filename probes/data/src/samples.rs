@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CodeAddress, Span};
+use crate::{CodeAddress, Nanos, Span};
 
 /// Whose work a stack is doing: decided by the outermost call that left the user's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct Stack {
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub span: Span,
+    /// The instant, inside the span, at which the stack was seen.
+    pub at: Nanos,
     pub state: ThreadState,
     pub stack: Arc<Stack>,
 }
