@@ -1,1 +1,17 @@
-//! The network model and the comparison of network results.
+//! The parameterised LogP model of a network, and all reasoning about its measurements.
+//!
+//! Nothing here does I/O or links MPI.
+
+#![forbid(unsafe_code)]
+
+mod estimate;
+mod model;
+pub mod scan;
+pub mod switches;
+mod tables;
+pub mod units;
+pub mod wire;
+
+pub use estimate::Estimate;
+pub use model::{Model, loggp};
+pub use tables::{advice, tables};

@@ -123,6 +123,10 @@ pub struct Controls {
     /// Copying one byte of a block that is larger than the caches.
     pub copy_per_byte_s: f64,
     pub copy_per_byte_error_s: f64,
+    /// Passing a cache line between the two ranks' cores; 0 if they share no memory. It moves when
+    /// the ranks, or the virtual CPUs under them, are placed elsewhere.
+    pub handover_s: f64,
+    pub handover_error_s: f64,
 }
 
 /// The time from a common start until the last rank has finished.
