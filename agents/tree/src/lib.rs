@@ -1,123 +1,45 @@
-//! The tree of agents. It carries rounds: one request down, one merged reply up.
+//! The tree of agents: frontend -> relays -> leaves.
+//!
+//! It knows nothing of the analysis. It carries rounds, in each of which one request goes down and
+//! one merged reply comes up, and it looks after launch, identity, clocks and failure.
+//!
+//! Every agent is a gRPC server (`child`) that its parent dials (`parent`). Each has two threads:
+//! one serves the network, so that keep-alives and deadlines hold whatever the other one, which
+//! runs the analysis, is doing.
 
 #![forbid(unsafe_code)]
-#![allow(unused_variables)]
 
-use std::marker::PhantomData;
-use std::time::Duration;
+mod charter;
+mod child;
+mod clock;
+mod error;
+mod launch;
+mod member;
+mod parent;
+mod plan;
+mod protocol;
+mod tree;
 
-use rankscope_data::{Nanos, RankSet};
-use serde::{Serialize, de::DeserializeOwned};
+pub use child::{Closed, Port, agent};
+pub use clock::{Clock, now};
+pub use error::Error;
+pub use launch::Launcher;
+pub use plan::LeafSpec;
+pub use protocol::Protocol;
+pub use tree::{Options, Round, Shape, Tree};
 
-pub trait Protocol: Default + Send + 'static {
-    type Setup: Serialize + DeserializeOwned + Clone + Send;
-    type Request: Serialize + DeserializeOwned + Send;
-    type Reply: Serialize + DeserializeOwned + Send;
-    fn route(&mut self, request: Self::Request, children: &[RankSet]) -> Vec<Self::Request>;
-    fn merge(&mut self, replies: Vec<Self::Reply>, ranks: &RankSet) -> Self::Reply;
+/// The hidden subcommand under which the binary must call [`agent`].
+pub const AGENT_COMMAND: &str = "agent";
+
+/// The largest request or reply, in bytes.
+const MESSAGE_LIMIT: usize = 1 << 30;
+
+/// The thread that serves an agent's, or the frontend's, links.
+fn network_thread() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("links").enable_all().build()
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the agent was shut down")]
-pub struct Closed;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Clock;
-impl Clock {
-    pub fn to_root(self, local: Nanos) -> Nanos {
-        todo!()
-    }
-    pub fn to_local(self, root: Nanos) -> Nanos {
-        todo!()
-    }
-    pub fn error(self) -> Nanos {
-        todo!()
-    }
-}
-
-pub struct Port<P>(PhantomData<P>);
-impl<P: Protocol> Port<P> {
-    pub fn ready(&mut self, ranks: RankSet) {
-        todo!()
-    }
-    pub fn receive(&mut self, timeout: Duration) -> Result<Option<P::Request>, Closed> {
-        todo!()
-    }
-    pub fn reply(&mut self, reply: P::Reply) {
-        todo!()
-    }
-    pub fn clock(&self) -> Clock {
-        todo!()
-    }
-}
-
-pub fn now() -> Nanos {
-    todo!()
-}
-
-pub fn agent<P: Protocol>(leaf: fn(P::Setup, Port<P>)) -> anyhow::Result<()> {
-    todo!()
-}
-
-#[derive(Clone, Debug)]
-pub struct LeafSpec<S> {
-    pub host: Option<String>,
-    pub setup: S,
-}
-
-#[derive(Clone, Debug, Default)]
-pub enum Launcher {
-    #[default]
-    Ssh,
-}
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub fanout: usize,
-    pub launcher: Launcher,
-}
-impl Default for Options {
-    fn default() -> Self {
-        Self { fanout: 16, launcher: Launcher::Ssh }
-    }
-}
-
-pub struct Round<R> {
-    pub reply: R,
-    pub missing: RankSet,
-    pub reshaped: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Shape {
-    pub agents: u32,
-    pub depth: u32,
-}
-
-pub struct Tree<P>(PhantomData<P>);
-impl<P: Protocol> Tree<P> {
-    pub fn start(leaves: Vec<LeafSpec<P::Setup>>, options: Options) -> Result<Self, Error> {
-        todo!()
-    }
-    pub fn round(&mut self, request: P::Request, patience: Duration) -> Result<Round<P::Reply>, Error> {
-        todo!()
-    }
-    pub fn ranks(&self) -> RankSet {
-        todo!()
-    }
-    pub fn shape(&self) -> Shape {
-        todo!()
-    }
-    pub fn notes(&self) -> Vec<String> {
-        todo!()
-    }
-    pub fn cpu(&self) -> Nanos {
-        todo!()
-    }
-    pub fn received_bytes(&self) -> u64 {
-        todo!()
-    }
+/// No lock here is held across anything that can leave its value half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

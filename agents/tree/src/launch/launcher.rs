@@ -1,0 +1,86 @@
+//! The cluster's own ways to run a command on another host.
+
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+/// Slurm's variables that say where its controller is. The others describe the caller's own job
+/// step, and `srun` would take them as options for the agent's.
+const SLURM_SETTINGS: [&str; 4] = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Launcher {
+    #[default]
+    Ssh,
+    /// A step beside the ranks, in this job's allocation.
+    Slurm { job: u32 },
+    /// A program and its options that, like ssh, takes a host and then a line for a shell there.
+    Shell { program: String, options: Vec<String> },
+}
+
+impl Launcher {
+    /// The command that runs `script` with `sh` on `host`. The script holds no single quote.
+    pub(super) fn command(&self, host: &str, script: &str) -> Command {
+        let mut command = Command::new(self.program());
+        let quoted = format!("sh -c '{script}'");
+        match self {
+            Self::Ssh => {
+                command.args([
+                    "-T",
+                    "-x",
+                    "-o",
+                    "BatchMode=yes",
+                    "-o",
+                    "ConnectTimeout=6",
+                    "--",
+                    host,
+                    &quoted,
+                ]);
+            }
+            Self::Shell { options, .. } => {
+                command.args(options).args([host, &quoted]);
+            }
+            Self::Slurm { job } => {
+                command.args([format!("--jobid={job}"), format!("--nodelist={host}")]);
+                command.args(["--overlap", "--nodes=1", "--ntasks=1", "--gres=none", "--mpi=none"]);
+                command.args([
+                    "--cpu-bind=none",
+                    "--job-name=rankscope",
+                    "--chdir=/",
+                    "--export=ALL",
+                    "--quiet",
+                ]);
+                command.args(["/bin/sh", "-c", script]);
+                for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+                    let is_slurms = name.starts_with("SLURM_") || name.starts_with("SRUN_");
+                    if is_slurms && !SLURM_SETTINGS.contains(&name.as_str()) {
+                        command.env_remove(name);
+                    }
+                }
+            }
+        }
+        command
+    }
+
+    pub(super) fn program(&self) -> &str {
+        match self {
+            Self::Ssh => "ssh",
+            Self::Slurm { .. } => "srun",
+            Self::Shell { program, .. } => program,
+        }
+    }
+
+    /// What to try when no agent came up on `host`.
+    pub(super) fn way_out(&self, host: &str) -> String {
+        match self {
+            Self::Slurm { job } => {
+                format!("Check that `srun --jobid={job} --overlap -N1 -n1 -w {host} true` works")
+            }
+            _ => format!(
+                "Check that `{} {host} true` works without asking anything, or name another remote shell \
+                 with --remote-shell",
+                self.program()
+            ),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Questions about a running subtree.
+
+use rankscope_data::RankSet;
+use rankscope_proto::tree::Member;
+
+/// The agent and all below it.
+fn all(member: &Member) -> Vec<&Member> {
+    std::iter::once(member).chain(member.children.iter().flat_map(all)).collect()
+}
+
+/// This only ever falls, so it also tells one state of a subtree from another.
+pub fn agents(member: &Member) -> u32 {
+    1 + member.children.iter().map(agents).sum::<u32>()
+}
+
+/// The levels of agents below this one.
+pub fn height(member: &Member) -> u32 {
+    member.children.iter().map(|child| height(child) + 1).max().unwrap_or(0)
+}
+
+pub fn ranks(member: &Member) -> RankSet {
+    union(all(member).into_iter().map(|member| read_ranks(&member.ranks)))
+}
+
+pub fn notes(member: &Member) -> Vec<String> {
+    all(member).into_iter().flat_map(|member| member.notes.clone()).collect()
+}
+
+pub fn read_ranks(text: &str) -> RankSet {
+    text.parse().expect("an agent writes only what `RankSet` prints")
+}
+
+pub fn union(sets: impl IntoIterator<Item = RankSet>) -> RankSet {
+    sets.into_iter().fold(RankSet::default(), |mut union, set| {
+        union.add(&set);
+        union
+    })
+}
+
+/// A host as messages name it.
+pub fn place(host: Option<&str>) -> &str {
+    host.unwrap_or("this host")
+}
+
+/// Ranks as messages name them.
+pub fn name_ranks(ranks: &RankSet) -> String {
+    format!("{} {ranks}", if ranks.len() == 1 { "rank" } else { "ranks" })
+}
