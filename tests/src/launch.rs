@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::job::BOARD;
 use crate::process::PATIENCE;
-use crate::{Folder, Job, Measured, Mpi, Output, Process, Turn, User};
+use crate::{Folder, Job, Measured, Mpi, Output, Process, Turn, User, wait_until};
 
 /// Up to this many ranks get a core each. `planted.c` draws the same line.
 const RANKS_THAT_COMPUTE: u32 = 2;
@@ -16,6 +16,12 @@ const RANKS_THAT_COMPUTE: u32 = 2;
 enum Executable {
     Built(PathBuf),
     Installed(OsString),
+}
+
+#[derive(Clone, Debug)]
+enum Ready {
+    Line(String),
+    File(String),
 }
 
 #[derive(Clone, Debug)]
@@ -29,7 +35,7 @@ pub struct Launch {
     environment: Vec<(OsString, OsString)>,
     inputs: Vec<PathBuf>,
     user: User,
-    ready_line: String,
+    ready: Ready,
     patience: Duration,
 }
 
@@ -55,7 +61,7 @@ impl Launch {
             environment: Vec::new(),
             inputs: Vec::new(),
             user: User::default(),
-            ready_line: "ready".into(),
+            ready: Ready::Line("ready".into()),
             patience: PATIENCE,
         }
     }
@@ -95,7 +101,13 @@ impl Launch {
 
     /// The start of the line that [`Self::start`] waits for, in place of `ready`.
     pub fn ready_line(mut self, start: &str) -> Self {
-        self.ready_line = start.into();
+        self.ready = Ready::Line(start.into());
+        self
+    }
+
+    /// For a program that prints nothing: a file that it makes in its folder once it runs.
+    pub fn ready_file(mut self, name: &str) -> Self {
+        self.ready = Ready::File(name.into());
         self
     }
 
@@ -119,7 +131,12 @@ impl Launch {
     /// Starts the job and waits until it says that it is ready.
     pub fn start(&self) -> Job {
         let mut job = self.spawn();
-        job.launcher().wait_for_line(&self.ready_line);
+        match &self.ready {
+            Ready::Line(start) => drop(job.launcher().wait_for_line(start)),
+            Ready::File(name) => {
+                wait_until(&format!("{name} exists"), || job.folder().path().join(name).exists())
+            }
+        }
         job
     }
 

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod beds;
+mod case;
 mod folder;
 mod job;
 mod launch;
@@ -15,6 +16,7 @@ mod program;
 mod tool;
 mod turn;
 
+pub use case::{Case, Statement};
 pub use folder::{Folder, User};
 pub use job::Job;
 pub use launch::Launch;

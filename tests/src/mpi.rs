@@ -39,6 +39,12 @@ impl Mpi {
         }
     }
 
+    /// Without this a program finds no library of conda-forge's MPI, or Debian's of the same name.
+    pub fn link_flag(self) -> Option<String> {
+        let is_conda = !Self::DEBIAN.contains(&self);
+        is_conda.then(|| format!("-Wl,-rpath,{}/lib", paths::tool(self.name()).display()))
+    }
+
     /// The words before the program's name. Ranks that share cores must yield them while they wait.
     pub fn launcher(self, ranks: u32, share_cores: bool) -> Vec<OsString> {
         let options: &[&str] = match self {

@@ -50,6 +50,13 @@ impl Output {
         assert!(self.status.success(), "{self}");
         self
     }
+
+    /// The number on the line of standard output that consists of this label and a number.
+    #[track_caller]
+    pub fn figure(&self, label: &str) -> f64 {
+        let figure = self.stdout.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok());
+        figure.unwrap_or_else(|| panic!("no figure follows {label:?}:\n{self}"))
+    }
 }
 
 impl fmt::Display for Output {

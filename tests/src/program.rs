@@ -93,6 +93,7 @@ impl Program {
         };
         let mut compiler = Command::new(self.mpi.command(wrapper));
         compiler.envs(SYSTEM_COMPILERS).args(["-O2", "-g", "-pthread", "-I"]).arg(&support);
+        compiler.args(self.mpi.link_flag());
         run(compiler.args(modules).arg(&self.source).arg("planted.o").args(&self.flags).arg("-o").arg(built));
     }
 
@@ -106,6 +107,7 @@ impl Program {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.current_dir(paths::root()).args(["build", "--release", "-p", "rankscope-planted"]);
         cargo.env("CARGO_TARGET_DIR", &target).env("MPICC", self.mpi.command("mpicc")).envs(SYSTEM_COMPILERS);
+        cargo.envs(self.mpi.link_flag().map(|flag| ("RUSTFLAGS", format!("-Clink-arg={flag}"))));
         Process::spawn(&mut cargo).patience(Duration::from_secs(900)).wait().succeeded();
         target.join("release").join(self.name(false))
     }
@@ -117,7 +119,7 @@ impl Program {
         let mut files: Vec<_> = entries.map(|entry| entry.expect("list the sources").path()).collect();
         files.sort();
         let mut hasher = DefaultHasher::new();
-        self.hash(&mut hasher);
+        (self, self.mpi.link_flag()).hash(&mut hasher);
         for file in files.iter().filter(|file| file.is_file()) {
             fs::read(file).expect("read a source").hash(&mut hasher);
         }

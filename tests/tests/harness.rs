@@ -14,6 +14,16 @@ fn a_job_starts_and_stops_on_request() {
 }
 
 #[test]
+fn conda_programs_load_their_own_mpi() {
+    for mpi in [Mpi::OpenMpi5, Mpi::Mpich5] {
+        let job = Program::new("waits/late_sender.c").mpi(mpi).launch(2).start();
+        let maps = std::fs::read_to_string(format!("/proc/{}/maps", job.rank_pids()[0])).unwrap();
+        assert!(maps.contains(&format!("{}/lib/libmpi.so", mpi.name())), "{maps}");
+        job.finish();
+    }
+}
+
+#[test]
 fn an_unprivileged_job_does_not_run_as_root() {
     let job = Program::new("waits/late_sender.c").launch(2).user(User::Unprivileged).start();
     let rank = procfs::process::Process::new(job.rank_pids()[1]).unwrap();

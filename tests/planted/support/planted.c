@@ -104,7 +104,7 @@ void planted_check(bool right) {
 }
 
 int planted_end(void) {
-    board->loop_ns += loop_ended - loop_began;
+    board->loop_ns += (loop_ended ? loop_ended : now()) - loop_began;
     board->work_ns += worked;
     if (++board->ended == ranks_on_board && speaks && !board->wrong) {
         printf("result ok\nshare outside work %.4f\nseconds per iteration %.6f\n",

@@ -20,6 +20,11 @@ static inline void start(void) {
     join_world();
 }
 
+// This rank's part of a unit of extra work: all of it for a culprit, or a fair share once fixed.
+static inline double extra(bool is_culprit, int ranks_that_share) {
+    return planted_fixed() ? 1.0 / ranks_that_share : is_culprit;
+}
+
 static inline int finish(void) {
     MPI_Finalize();
     return planted_end();

@@ -8,21 +8,20 @@
 #include "planted_mpi.h"
 
 DISTINCT void solve(void) { WORK(1); }
-DISTINCT void refine(void) { WORK(1); }
+DISTINCT void refine(double units) { WORK(units); }
 
 int main(void) {
     start();
     while (planted_next()) {
-        int value = planted_iteration();
+        int value = -1, iteration = planted_iteration();
         solve();
+        refine(extra(rank % 2 == 0, 2));
         if (rank % 2 == 0) {
-            refine();
-            MPI_Send(&value, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
+            MPI_Send(&iteration, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
         } else {
-            value = -1;
             MPI_Recv(&value, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); // waits here
+            planted_check(value == iteration);
         }
-        planted_check(value == planted_iteration());
     }
     return finish();
 }
