@@ -1,0 +1,39 @@
+# ONLY=TEXT narrows `test`, `accuracy` and `bench` to the names that contain TEXT.
+ONLY ?=
+
+export MPICC ?= mpicc.openmpi
+RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+# The same selection everywhere: with another, cargo picks other features and builds again.
+WORKSPACE := --release --locked --workspace
+NEEDS := $(wildcard tests/needs/*.apt tests/needs/*.pip tests/needs/*.conda)
+BENCHMARKS := $(notdir $(basename $(wildcard tests/benches/*.rs)) $(patsubst %/main.rs,%,$(wildcard tests/benches/*/main.rs)))
+SKIP := $(if $(shell command -v micromamba),,--skip conda)
+SAY_SKIPPED := $(if $(SKIP),@echo "Without micromamba the tests with 'conda' in their names were left out.")
+
+.PHONY: demo test accuracy bench build needs
+.NOTPARALLEL:
+
+demo:
+	@tests/needs/install tests/needs/demo.apt
+	cargo build --release --locked
+	@tests/demo $(RELEASE)/rankscope
+
+test: build
+	cargo test $(WORKSPACE) --no-fail-fast -- $(SKIP) $(ONLY)
+	$(SAY_SKIPPED)
+
+accuracy: build
+	@tests/needs/install tests/needs/accuracy/*
+	cargo test $(WORKSPACE) --test diagnosis -- --include-ignored --nocapture --test-threads 1 $(SKIP) $(ONLY)
+	$(SAY_SKIPPED)
+
+bench: build
+	@status=0; for name in $(BENCHMARKS); do \
+	    case $$name in *$(ONLY)*) echo "== $$name"; $(RELEASE)/examples/$$name || status=1;; esac; \
+	done; exit $$status
+
+build: needs
+	cargo build $(WORKSPACE) --bins --tests --examples
+
+needs:
+	@tests/needs/install $(NEEDS)
