@@ -2,12 +2,15 @@
 
 #![forbid(unsafe_code)]
 
+mod call_tree;
 pub mod command;
 mod excerpt;
 mod export;
+mod html;
 pub mod phrase;
 mod plain;
 mod text;
+mod trace;
 
 pub use export::{Error, Format, export};
 pub use phrase::headline;

@@ -1,8 +1,10 @@
 //! The job and its verdict as sentences.
 
 use itertools::Itertools;
+use rankscope_report::network::Link;
 use rankscope_report::{Efficiency, Report, TimeSplit, Verdict};
 
+use super::units::rounded;
 use super::{counted, function, losses, percent, seconds, stall};
 use crate::plain;
 
@@ -67,6 +69,9 @@ pub fn time_split(report: &Report) -> Option<String> {
 
 /// The verdict in a sentence.
 pub fn verdict(report: &Report) -> String {
+    if let Some(network) = &report.network {
+        return network_verdict(&network.link);
+    }
     match report.verdict {
         Verdict::Healthy if report.coverage.missing_ranks.is_empty() => {
             "Healthy: no significant loss of time was found.".into()
@@ -87,16 +92,29 @@ pub fn verdict(report: &Report) -> String {
     }
 }
 
+fn network_verdict(link: &Link) -> String {
+    let rates =
+        link.points.iter().filter(|point| point.gap_s > 0.0).map(|point| point.bytes as f64 / point.gap_s);
+    match (link.points.first(), rates.reduce(f64::max)) {
+        (Some(smallest), Some(rate)) => {
+            let (time, rate) = (seconds(smallest.one_way_s), rounded(rate / 1e9));
+            format!("{}, a small message takes {time}, and large ones reach {rate} GB/s.", link.title())
+        }
+        _ => "The network was not measured.".into(),
+    }
+}
+
 /// The result so far in one line.
 pub fn headline(report: &Report) -> String {
     match (report.verdict, losses(report).first()) {
         (Verdict::LosesTime | Verdict::TooShort, Some(loss)) => match &loss.cause {
             Some(cause) if !cause.location.function.is_empty() => {
-                format!("{}, in {}", loss.title(), function(&cause.location))
+                format!("{}; the cause is in {}", loss.title(), function(&cause.location))
             }
             _ => loss.title(),
         },
-        (Verdict::TooShort, None) if !report.complete => match &report.efficiency {
+        (Verdict::TooShort, None) if !report.complete && report.network.is_none() => match &report.efficiency
+        {
             Some(efficiency) => format!("Parallel efficiency {} so far", percent(efficiency.parallel)),
             None => "No result yet".into(),
         },

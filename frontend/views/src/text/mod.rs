@@ -43,6 +43,10 @@ impl Style {
 pub fn text(report: &Report, style: Style) -> String {
     let mut screen = Screen::new(style);
     screen.paragraph(&phrase::job(report));
+    if let Some(network) = &report.network {
+        screen.gap();
+        return screen.finish() + &rankscope_logp::tables(network);
+    }
     if let Some(efficiency) = &report.efficiency {
         screen.paragraph(&phrase::efficiency(efficiency));
     }

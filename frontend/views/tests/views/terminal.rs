@@ -5,7 +5,7 @@ use rankscope_report::{Cause, Finding, Location, Report, Verdict};
 use rankscope_views::{Style, headline, phrase, text};
 use serde_json::json;
 
-use crate::reports::{hostile, of, solver};
+use crate::reports::{hostile, network, of, solver};
 
 const BRIEF: Style = Style { colour: false, width: 100, verbose: false };
 const VERBOSE: Style = Style { verbose: true, ..BRIEF };
@@ -13,7 +13,10 @@ const VERBOSE: Style = Style { verbose: true, ..BRIEF };
 #[test]
 fn causes_come_first_with_their_source() {
     assert_snapshot!(text(&solver(), BRIEF));
-    assert_eq!(headline(&solver()), "30% of the job's time is lost waiting for rank 2, in refine");
+    assert_eq!(
+        headline(&solver()),
+        "30% of the job's time is lost waiting for rank 2; the cause is in refine"
+    );
 }
 
 #[test]
@@ -81,6 +84,16 @@ fn a_large_hybrid_job_stays_short() {
 }
 
 #[test]
+fn a_network_report_shows_its_tables() {
+    let report = network();
+    assert!(text(&report, BRIEF).ends_with(&rankscope_logp::tables(report.network.as_ref().unwrap())));
+    assert_eq!(
+        headline(&report),
+        "Within a host, a small message takes 500 ns, and large ones reach 10 GB/s"
+    );
+}
+
+#[test]
 fn names_cannot_drive_the_terminal() {
     let report = hostile(&solver());
     for shown in [text(&report, VERBOSE), headline(&report)] {
@@ -94,7 +107,9 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..Default::default() })]
 
     #[test]
-    fn grouping_by_cause_keeps_the_total(findings in prop::collection::vec((0.1..0.2, 0..4usize, 0..3u8), 1..5)) {
+    fn grouping_by_cause_keeps_the_total(
+        findings in prop::collection::vec((0.1..0.2, 0..4usize, 0..3u8), 1..5)
+    ) {
         let findings: Vec<_> = findings.into_iter().map(|(severity, causes, first)| {
             let cause = |index| Cause {
                 location: Location { function: format!("f{}", (first + index) % 2), ..Location::default() },
@@ -111,7 +126,7 @@ proptest! {
     }
 
     #[test]
-    fn any_source_line_can_be_quoted(line in "\\PC{0,200}|[ \t\r界é\u{301}x]{0,200}", width in 0..130usize) {
+    fn any_line_can_be_quoted(line in "\\PC{0,200}|[ \t\r界é\u{301}x]{0,200}", width in 0..130usize) {
         let mut report = solver();
         report.sources.get_mut("/home/ada/run/mesh.c").unwrap().insert(41, line);
         let shown = text(&report, Style { width, ..BRIEF });
