@@ -1,0 +1,108 @@
+//! A module's symbol table and its imports.
+
+use std::borrow::Cow;
+
+use object::LittleEndian as LE;
+use object::elf::{self, Rela64, Sym64};
+use rustc_hash::FxHashMap;
+
+use super::elf::{Elf, string_at};
+
+struct Entry {
+    start: u64,
+    size: u32,
+    name: u32,
+}
+
+/// The functions that a file defines, in order of address.
+#[derive(Default)]
+pub struct Functions {
+    entries: Vec<Entry>,
+    names: Vec<u8>,
+    /// Whether the file holds an MPI library, or a tool that wraps one.
+    pub holds_mpi: bool,
+    /// Whether libc is linked into the file.
+    pub holds_libc: bool,
+}
+
+/// The symbols in the table of this kind, and their names.
+fn table(elf: &Elf, kind: u32) -> Option<(Vec<Sym64<LE>>, Vec<u8>)> {
+    let section = elf.sections().iter().find(|section| section.sh_type.get(LE) == kind)?;
+    let names = elf.contents(elf.sections().get(section.sh_link.get(LE) as usize)?)?;
+    Some((elf.entries(section), names))
+}
+
+impl Functions {
+    pub fn read(elf: &Elf) -> Self {
+        let Some((symbols, names)) = table(elf, elf::SHT_SYMTAB).or_else(|| table(elf, elf::SHT_DYNSYM))
+        else {
+            return Self::default();
+        };
+        let mut entries: Vec<_> = symbols
+            .iter()
+            .filter(|symbol| symbol.st_type() == elf::STT_FUNC && symbol.st_shndx.get(LE) != elf::SHN_UNDEF)
+            .map(|symbol| Entry {
+                start: symbol.st_value.get(LE),
+                size: symbol.st_size.get(LE) as u32,
+                name: symbol.st_name.get(LE),
+            })
+            .collect();
+        entries.sort_by_key(|entry| entry.start);
+        let defines = |prefix: &[u8]| {
+            entries
+                .iter()
+                .any(|entry| names.get(entry.name as usize..).is_some_and(|n| n.starts_with(prefix)))
+        };
+        let holds_mpi = [&b"PMPI_"[..], b"MPI_Init\0", b"MPI_Finalize\0"].into_iter().any(defines);
+        let holds_libc = defines(b"__libc_start_main\0");
+        Self { entries, names, holds_mpi, holds_libc }
+    }
+
+    /// All names of the function that covers this address. A symbol without a size counts only
+    /// if the unwind tables say that the address's function `starts` there.
+    pub fn names(&self, address: u64, starts: Option<u64>) -> impl Iterator<Item = Cow<'_, str>> {
+        let before = &self.entries[..self.entries.partition_point(|entry| entry.start <= address)];
+        let nearest = before.last().map(|entry| entry.start);
+        before
+            .iter()
+            .rev()
+            .take_while(move |entry| Some(entry.start) == nearest)
+            .filter(move |entry| address - entry.start < entry.size.into() || Some(entry.start) == starts)
+            .map(|entry| String::from_utf8_lossy(string_at(&self.names, entry.name as usize)))
+    }
+
+    /// The name that a programmer would have written, among a function's aliases.
+    pub fn name(&self, address: u64, starts: Option<u64>) -> Option<Cow<'_, str>> {
+        let underscores = |name: &str| name.bytes().take_while(|&byte| byte == b'_').count();
+        self.names(address, starts).min_by_key(|name| (underscores(name), name.len()))
+    }
+}
+
+/// The function that the loader puts into each import slot.
+#[derive(Default)]
+pub struct Imports {
+    slots: FxHashMap<u64, u32>,
+    names: Vec<u8>,
+}
+
+impl Imports {
+    pub fn read(elf: &Elf) -> Self {
+        let Some((symbols, names)) = table(elf, elf::SHT_DYNSYM) else { return Self::default() };
+        let slots = elf
+            .sections()
+            .iter()
+            .filter(|section| section.sh_type.get(LE) == elf::SHT_RELA)
+            .flat_map(|section| elf.entries::<Rela64<LE>>(section))
+            .filter(|slot| matches!(slot.r_type(LE, false), elf::R_X86_64_JUMP_SLOT | elf::R_X86_64_GLOB_DAT))
+            .filter_map(|slot| {
+                let symbol = symbols.get(slot.r_sym(LE, false) as usize)?;
+                Some((slot.r_offset.get(LE), symbol.st_name.get(LE)))
+            })
+            .collect();
+        Self { slots, names }
+    }
+
+    pub fn name(&self, slot: u64) -> Option<Cow<'_, str>> {
+        Some(String::from_utf8_lossy(string_at(&self.names, *self.slots.get(&slot)? as usize)))
+    }
+}

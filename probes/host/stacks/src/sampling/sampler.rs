@@ -1,0 +1,171 @@
+use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::Ordering;
+use std::{fs, io};
+
+use rankscope_data::{CodeAddress, MILLISECOND, Nanos, ThreadSamples};
+
+use super::process::Process;
+use super::task::Task;
+use super::thread::Thread;
+use super::tuning::Demand;
+use super::{limits, now};
+use crate::Modules;
+use crate::unwind::Role;
+
+/// What a thread loses to one firing of the timer, and to one turn on the CPU while it is followed.
+const TICK_COST: Nanos = 10_000;
+const TURN_COST: Nanos = 1_500;
+/// How often threads are counted, in case one that has no perf event made them.
+const RECOUNT: Nanos = 200 * MILLISECOND;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("process {0} has ended")]
+    Gone(u32),
+    #[error("cannot read /proc/{pid}/maps ({source}); run rankscope as the owner of process {pid}")]
+    Unreadable { pid: u32, source: io::Error },
+}
+
+/// Samples the compute threads of one process. It is off until it is given a rate.
+pub struct Sampler {
+    pub(super) process: Process,
+    pub(super) threads: Vec<Thread>,
+    hertz: f64,
+    /// This sampler's part of [`Modules::threads`].
+    counted: usize,
+    next_count: Nanos,
+    cost_of_ended: Nanos,
+}
+
+impl Sampler {
+    /// What one sample costs the rank and the agent together.
+    pub const SAMPLE_COST: Nanos = 15_000;
+
+    pub fn open(pid: u32, modules: &Modules) -> Result<Self, Error> {
+        let process = Process::open(pid, modules).map_err(|source| match source.raw_os_error() {
+            None | Some(libc::ENOENT | libc::ESRCH) => Error::Gone(pid),
+            Some(_) => Error::Unreadable { pid, source },
+        })?;
+        let mut sampler =
+            Self { process, threads: vec![], hertz: 0.0, counted: 0, next_count: 0, cost_of_ended: 0 };
+        sampler.find_threads();
+        Ok(sampler)
+    }
+
+    /// Samples a second for each compute thread. At 0, nothing is attached to the process.
+    pub fn set_rate(&mut self, hertz: f64) {
+        if self.hertz == 0.0 && hertz > 0.0 {
+            // Nothing has been told of libraries and threads in the meantime.
+            self.process.refresh(100 * MILLISECOND);
+            self.process.threads_changed = true;
+        }
+        self.hertz = hertz.max(0.0);
+        self.poll_threads();
+    }
+
+    /// To be called every 5 to 50 ms, at times that do not keep step with the program.
+    pub fn poll(&mut self) {
+        if self.hertz > 0.0 {
+            self.poll_threads();
+        }
+    }
+
+    fn poll_threads(&mut self) -> Nanos {
+        let time = now();
+        if self.hertz > 0.0 && (self.process.threads_changed || self.recount_differs(time)) {
+            self.find_threads();
+        }
+        let demand = Demand::new(self.hertz, self.process.modules().threads().load(Ordering::Relaxed));
+        for thread in &mut self.threads {
+            thread.poll(&mut self.process, demand, time);
+        }
+        time
+    }
+
+    fn recount_differs(&mut self, time: Nanos) -> bool {
+        if time < self.next_count {
+            return false;
+        }
+        self.next_count = time + RECOUNT;
+        let links =
+            fs::metadata(format!("/proc/{}/task", self.process.pid)).map_or(0, |folder| folder.nlink());
+        links.saturating_sub(2) != self.threads.iter().filter(|thread| !thread.ended).count() as u64
+    }
+
+    pub(super) fn find_threads(&mut self) {
+        self.process.threads_changed = false;
+        let entries = fs::read_dir(format!("/proc/{}/task", self.process.pid)).into_iter().flatten();
+        let mut tids: Vec<u32> =
+            entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
+        tids.sort_unstable();
+        for thread in &mut self.threads {
+            match tids.binary_search(&thread.tid) {
+                Ok(index) => drop(tids.remove(index)),
+                Err(_) => thread.ended = true,
+            }
+        }
+        self.threads.extend(tids.into_iter().map(|tid| Thread::new(tid, &mut self.process)));
+        self.count(self.threads.iter().filter(|thread| thread.is_followed()).count());
+    }
+
+    fn count(&mut self, threads: usize) {
+        let shared = self.process.modules().threads();
+        shared.fetch_add(threads, Ordering::Relaxed);
+        shared.fetch_sub(std::mem::replace(&mut self.counted, threads), Ordering::Relaxed);
+    }
+
+    /// What each compute thread has done since the last call, up to now.
+    pub fn take(&mut self) -> Vec<ThreadSamples> {
+        let time = self.poll_threads();
+        let mut taken = Vec::new();
+        for thread in &mut self.threads {
+            let samples = thread.take(&mut self.process, time);
+            thread.check_name();
+            if thread.computes() && !samples.is_empty() {
+                taken.push(ThreadSamples { tid: thread.tid, main: thread.role == Role::Main, samples });
+            }
+        }
+        self.cost_of_ended +=
+            self.threads.extract_if(.., |thread| thread.ended).map(|t| cost(&t)).sum::<Nanos>();
+        taken
+    }
+
+    /// Sentences on what could not be measured, and what would allow it.
+    pub fn limits(&self) -> Vec<String> {
+        let threads = || self.threads.iter().filter(|thread| thread.role != Role::Service);
+        let much_in_kernel = |thread: &Thread| {
+            let work = &thread.timeline.work;
+            work.unexplained > 20 && work.unexplained * 10 > thread.ticks + work.hidden
+        };
+        let perf = threads().find_map(|thread| thread.refusal).map(limits::perf);
+        let ptrace = threads().any(|thread| thread.task.refused).then(limits::ptrace);
+        let kernel = threads().any(much_in_kernel).then(limits::kernel_time);
+        [perf, ptrace, kernel].into_iter().flatten().collect()
+    }
+
+    /// The estimated time that sampling has taken from the process, over all its threads.
+    pub fn cost(&self) -> Nanos {
+        self.cost_of_ended + self.threads.iter().map(cost).sum::<Nanos>()
+    }
+
+    /// Whether a signal or a debugger holds the process.
+    pub fn stopped(&self) -> bool {
+        matches!(Task::new(self.process.pid, self.process.pid).state(), Some(b'T' | b't'))
+    }
+
+    /// Names an address so that it means the same in every rank. For a call, pass the return
+    /// address less one.
+    pub fn locate(&mut self, address: u64) -> CodeAddress {
+        self.process.locate(address)
+    }
+}
+
+fn cost(thread: &Thread) -> Nanos {
+    (thread.ticks + thread.timeline.work.hidden) * TICK_COST + thread.timeline.totals.turns * TURN_COST
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        self.count(0);
+    }
+}

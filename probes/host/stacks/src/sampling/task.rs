@@ -1,0 +1,80 @@
+//! What /proc shows of one thread.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use crate::x86_64::Registers;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Look {
+    /// On a CPU, or waiting for one.
+    Awake,
+    AtRest(Registers),
+    /// At rest, but where is not ours to see.
+    Hidden,
+    Gone,
+}
+
+pub struct Task {
+    folder: String,
+    system_call: Option<File>,
+    /// Whether the last look lacked ptrace permission.
+    pub refused: bool,
+}
+
+impl Task {
+    pub fn new(pid: u32, tid: u32) -> Self {
+        Self { folder: format!("/proc/{pid}/task/{tid}"), system_call: None, refused: false }
+    }
+
+    pub fn name(&self) -> Vec<u8> {
+        fs::read(format!("{}/comm", self.folder)).unwrap_or_default()
+    }
+
+    /// The letter that `ps` shows.
+    pub fn state(&self) -> Option<u8> {
+        let stat = fs::read(format!("{}/stat", self.folder)).ok()?;
+        stat.rsplit(|&byte| byte == b')').next()?.get(1).copied()
+    }
+
+    pub fn look(&mut self) -> Look {
+        let mut text = [0; 256];
+        let read = self.read_system_call(&mut text);
+        self.refused = read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied);
+        read.ok().and_then(|length| parse_system_call(&text[..length])).unwrap_or_else(|| {
+            match self.state() {
+                Some(b'R') => Look::Awake,
+                Some(b'Z' | b'X') | None => {
+                    self.refused = false;
+                    Look::Gone
+                }
+                Some(_) => Look::Hidden,
+            }
+        })
+    }
+
+    fn read_system_call(&mut self, text: &mut [u8]) -> io::Result<usize> {
+        let file = match self.system_call.take() {
+            Some(file) => file,
+            None => File::open(format!("{}/syscall", self.folder))?,
+        };
+        self.system_call.insert(file).read_at(text, 0)
+    }
+
+    /// Gives back the descriptor that makes looks cheap.
+    pub fn close(&mut self) {
+        self.system_call = None;
+    }
+}
+
+/// `running`, or a call's number and arguments followed by the stack pointer and program counter.
+fn parse_system_call(text: &[u8]) -> Option<Look> {
+    let text = str::from_utf8(text).ok()?.trim_end();
+    if text == "running" {
+        return Some(Look::Awake);
+    }
+    let mut numbers = text.rsplit(' ').map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+    let (pc, sp) = (numbers.next()??, numbers.next()??);
+    (sp != 0).then_some(Look::AtRest(Registers { pc, sp, bp: None }))
+}

@@ -1,0 +1,249 @@
+//! Follows one thread: through its perf event if it can have one, and through /proc.
+
+use rankscope_data::{Activity, MILLISECOND, Nanos, SECOND, Sample};
+
+use super::now;
+use super::process::Process;
+use super::task::{Look, Task};
+use super::tuning::{Demand, Tuning};
+use crate::perf::{Event, Record, Refusal, Settings};
+use crate::timeline::{Glimpses, Timeline};
+use crate::unwind::{self, LiveMemory, Role, Unwound};
+
+/// How long a refusal is believed.
+const RETRY: Nanos = 250 * MILLISECOND;
+/// The looks at a sleeping thread that can be saved up while it runs.
+const MOST_LOOKS_SAVED: f64 = 4.0;
+
+pub struct Thread {
+    pub tid: u32,
+    pub task: Task,
+    pub role: Role,
+    /// Whether it has done anything. A library's idle pool of threads is no part of the job.
+    stirred: bool,
+    pub ended: bool,
+    pub refusal: Option<Refusal>,
+    pub ticks: u64,
+    pub timeline: Timeline,
+    event: Option<Event>,
+    glimpses: Option<Glimpses>,
+    last_look: Look,
+    demand: Demand,
+    tuning: Tuning,
+    next_open: Nanos,
+    next_look: Nanos,
+    samples: Vec<Sample>,
+}
+
+impl Thread {
+    pub fn new(tid: u32, process: &mut Process) -> Self {
+        let mut thread = Self {
+            tid,
+            task: Task::new(process.pid, tid),
+            role: if tid == process.pid { Role::Main } else { Role::Unknown },
+            stirred: false,
+            ended: false,
+            refusal: None,
+            ticks: 0,
+            timeline: Timeline::default(),
+            event: None,
+            glimpses: None,
+            last_look: Look::Gone,
+            demand: Demand::default(),
+            tuning: Tuning::new(now()),
+            next_open: 0,
+            next_look: 0,
+            samples: Vec::new(),
+        };
+        thread.check_name();
+        if thread.role != Role::Service {
+            thread.stack_at_rest(process);
+        }
+        thread.task.close();
+        thread
+    }
+
+    /// Threads get their names after they start.
+    pub fn check_name(&mut self) {
+        if self.role == Role::Unknown && self.task.name().starts_with(b"rankscope") {
+            self.role = Role::Service;
+        }
+    }
+
+    pub fn learn_role(&mut self, unwound: &Unwound) {
+        if self.role == Role::Unknown {
+            self.role = unwind::role(unwound);
+        }
+    }
+
+    pub fn computes(&self) -> bool {
+        matches!(self.role, Role::Main | Role::OpenMpWorker) || self.role == Role::Own && self.stirred
+    }
+
+    pub fn is_followed(&self) -> bool {
+        !self.ended && self.role != Role::Service
+    }
+
+    /// The frames of a thread that is not running. It may wake at any moment, so the caller has to
+    /// make sure that it has not.
+    pub fn stack_at_rest(&mut self, process: &mut Process) -> (Look, Option<Unwound>) {
+        let look = self.task.look();
+        let Look::AtRest(registers) = look else { return (look, None) };
+        let unwound = process.unwind_at_rest(registers);
+        let undisturbed = match &self.event {
+            Some(event) if !event.has_news() => true,
+            _ => self.task.look() == look,
+        };
+        if undisturbed {
+            self.learn_role(&unwound);
+        }
+        (look, undisturbed.then_some(unwound))
+    }
+
+    pub fn poll(&mut self, process: &mut Process, demand: Demand, time: Nanos) {
+        self.drain(process);
+        if demand.hertz == 0.0 || !self.is_followed() {
+            return self.stop(time);
+        }
+        self.timeline.catch_up(time);
+        self.tune(process, demand, time);
+        if self.event.is_none() {
+            self.glimpse(process, time);
+            return;
+        }
+        if self.timeline.is_lost() {
+            self.pick_up();
+        }
+        if self.timeline.sleeps_unseen() && time >= self.next_look {
+            self.see_sleep(process, time);
+        }
+    }
+
+    fn drain(&mut self, process: &mut Process) {
+        let Some(mut event) = self.event.take_if(|event| event.has_news()) else { return };
+        let mut live = LiveMemory::new(process.pid);
+        event.drain(|record| match record {
+            Record::SwitchedIn(time) => self.timeline.switch_in(time),
+            Record::SwitchedOut { time, runnable } => self.timeline.switch_out(time, runnable),
+            Record::Tick(tick) => {
+                let unwound = process.unwind_tick(&tick, &mut live);
+                self.learn_role(&unwound);
+                self.tuning.note(&unwound);
+                self.ticks += 1;
+                self.timeline.sample(tick.time, process.stack(&unwound), tick.after_system_call);
+            }
+            Record::Exited(time) => {
+                self.timeline.lose(time);
+                (self.ended, process.threads_changed) = (true, true);
+            }
+            Record::Forked => process.threads_changed = true,
+            Record::Mapped => process.remapped = true,
+            Record::Lost => self.timeline.lose(0),
+        });
+        self.stirred = true;
+        self.event = Some(event);
+    }
+
+    fn stop(&mut self, time: Nanos) {
+        if self.event.take().is_some() {
+            self.timeline.lose(time);
+        }
+        if let Some(mut glimpses) = self.glimpses.take() {
+            glimpses.take(time, &mut self.samples);
+        }
+        self.task.close();
+        self.next_open = 0;
+    }
+
+    fn tune(&mut self, process: &mut Process, demand: Demand, time: Nanos) {
+        let due = match self.event {
+            Some(_) => self.tuning.is_due(time, self.timeline.totals) || demand != self.demand,
+            None => time >= self.next_open,
+        };
+        if !due {
+            return;
+        }
+        // A ring that the kernel had to halve stays as it is until another size is wanted.
+        let ring =
+            self.event.as_ref().filter(|_| demand.ring == self.demand.ring).map(|event| event.settings.ring);
+        let wanted = self.tuning.settings(Demand { ring: ring.unwrap_or(demand.ring), ..demand });
+        self.demand = demand;
+        match &mut self.event {
+            Some(event) if (event.settings.copy, event.settings.ring) == (wanted.copy, wanted.ring) => {
+                event.set_period(wanted.period);
+            }
+            _ => self.reopen(process, wanted),
+        }
+        if let Some(event) = &self.event {
+            self.timeline.restart_timer(now(), (!event.sees_kernel).then_some(event.settings.period));
+        }
+    }
+
+    fn reopen(&mut self, process: &mut Process, mut settings: Settings) {
+        let time = now();
+        self.drain(process);
+        if self.event.take().is_some() {
+            self.timeline.lose(time);
+        }
+        let mut opened = Event::follow(self.tid, settings);
+        while matches!(opened, Err(Refusal::LockedMemory)) && settings.ring > 4096 {
+            settings = self.tuning.settings(Demand { ring: settings.ring / 2, ..self.demand });
+            opened = Event::follow(self.tid, settings);
+        }
+        self.refusal = opened.as_ref().err().copied().filter(|&refusal| refusal != Refusal::ThreadGone);
+        self.event = opened.ok();
+        self.next_open = time + RETRY;
+        if let Some(mut glimpses) = self.glimpses.take_if(|_| self.event.is_some()) {
+            glimpses.take(time, &mut self.samples);
+        }
+    }
+
+    /// Learns from /proc what the thread is doing, unless its next record has come first.
+    fn pick_up(&mut self) {
+        let (time, look) = (now(), self.task.look());
+        if look != Look::Gone && self.event.as_ref().is_some_and(|event| !event.has_news()) {
+            self.timeline.resume(time, look != Look::Awake);
+        }
+    }
+
+    fn see_sleep(&mut self, process: &mut Process, time: Nanos) {
+        let interval = SECOND as f64 / self.demand.hertz;
+        let earliest = time.saturating_sub((interval * MOST_LOOKS_SAVED) as Nanos);
+        self.next_look = self.next_look.max(earliest).saturating_add(interval as Nanos);
+        match self.stack_at_rest(process) {
+            // After a switch, it would be the stack of a later sleep.
+            (_, Some(unwound)) if self.event.as_ref().is_some_and(|event| !event.has_news()) => {
+                self.timeline.see_sleep(process.stack(&unwound));
+            }
+            (Look::Hidden, _) => self.next_look = time + RETRY,
+            _ => {}
+        }
+    }
+
+    fn glimpse(&mut self, process: &mut Process, time: Nanos) {
+        let (look, unwound) = self.stack_at_rest(process);
+        self.stirred |= look == Look::Awake || look != self.last_look && self.glimpses.is_some();
+        self.last_look = look;
+        let stack = match (look, unwound) {
+            (_, Some(unwound)) => Some(process.stack(&unwound)),
+            (Look::Awake | Look::Gone, _) => None,
+            _ => Some(process.frameless(Activity::User)),
+        };
+        self.glimpses.get_or_insert_with(|| Glimpses::new(time)).see(time, stack);
+    }
+
+    /// The samples since the last call. The thread should just have been polled at `time`.
+    pub fn take(&mut self, process: &mut Process, time: Nanos) -> Vec<Sample> {
+        if self.event.is_some() && self.timeline.sleeps_unseen() {
+            self.see_sleep(process, time);
+        }
+        let mut samples = std::mem::take(&mut self.samples);
+        self.timeline.take(time, &process.placeholders(self.role), &mut samples);
+        if let Some(glimpses) = &mut self.glimpses {
+            glimpses.take(time, &mut samples);
+        }
+        // They are out of order only if the thread has changed between the two ways of following it.
+        samples.sort_by_key(|sample| sample.span.start);
+        samples
+    }
+}

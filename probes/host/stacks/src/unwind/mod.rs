@@ -1,0 +1,11 @@
+//! From a thread's registers and stack memory to its frames, and to whose work they are doing.
+
+mod classify;
+mod links;
+mod memory;
+mod search;
+mod walk;
+
+pub use classify::{Role, classify, role};
+pub use memory::{LiveMemory, StackMemory};
+pub use walk::{Unwinder, Unwound};

@@ -1,0 +1,88 @@
+//! Recognises calls and jumps in machine code.
+
+use crate::symbols::Routine;
+
+pub const LONGEST_CALL: u64 = 7;
+pub const STUB_LENGTH: u64 = 16;
+
+/// Where an instruction sends control.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Code(u64),
+    /// To the address that is stored at this one.
+    Slot(u64),
+    Computed,
+}
+
+/// What a call reaches, seen through stubs and slots.
+pub enum Call {
+    Direct(u64),
+    Import(Routine),
+    Indirect,
+}
+
+fn relative(next: u64, distance: [u8; 4]) -> u64 {
+    next.wrapping_add_signed(i32::from_le_bytes(distance).into())
+}
+
+/// Each way to read the end of `code` as a call that returns to `next`, the likeliest first.
+pub fn calls_ending(code: &[u8], next: u64) -> impl Iterator<Item = Target> {
+    let fixed = match *code {
+        [.., 0xe8, a, b, c, d] => Some(Target::Code(relative(next, [a, b, c, d]))),
+        [.., 0xff, 0x15, a, b, c, d] => Some(Target::Slot(relative(next, [a, b, c, d]))),
+        _ => None,
+    };
+    let computed =
+        (0..code.len()).any(|start| indirect_call_length(&code[start..]) == Some(code.len() - start));
+    fixed.into_iter().chain(computed.then_some(Target::Computed))
+}
+
+fn indirect_call_length(code: &[u8]) -> Option<usize> {
+    let [0xff, operand, ref rest @ ..] = *code else { return None };
+    let (mode, operation, base) = (operand >> 6, operand >> 3 & 7, operand & 7);
+    let indexed = mode != 3 && base == 4;
+    let base = if indexed { rest.first()? & 7 } else { base };
+    let displacement = match (mode, base) {
+        (0, 5) | (2, _) => 4,
+        (1, _) => 1,
+        _ => 0,
+    };
+    (operation == 2).then_some(2 + usize::from(indexed) + displacement)
+}
+
+/// Where the procedure-linkage stub at `address` jumps.
+pub fn stub_target(stub: &[u8], address: u64) -> Target {
+    let slot =
+        jumps(stub, address).map(|(_, target)| target).find(|target| matches!(target, Target::Slot(_)));
+    slot.unwrap_or(Target::Computed)
+}
+
+/// Whatever looks like a jump in `code`, with the address of its last byte. Instructions are not
+/// told apart, so the caller has to check the targets.
+pub fn jumps(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Target)> {
+    (0..code.len()).filter_map(move |start| {
+        let after = |length: u64| address.wrapping_add(start as u64 + length);
+        Some(match code[start..] {
+            [0xe9, a, b, c, d, ..] => (after(4), Target::Code(relative(after(5), [a, b, c, d]))),
+            [0x0f, 0x80..=0x8f, a, b, c, d, ..] => (after(5), Target::Code(relative(after(6), [a, b, c, d]))),
+            [0xff, 0x25, a, b, c, d, ..] => (after(5), Target::Slot(relative(after(6), [a, b, c, d]))),
+            [0xeb, near, ..] => (after(1), Target::Code(after(2).wrapping_add_signed((near as i8).into()))),
+            _ => return None,
+        })
+    })
+}
+
+/// The last instruction in `code` that puts `value`, an address, into a register.
+pub fn last_load_of(value: u64, code: &[u8], address: u64) -> Option<u64> {
+    (0..code.len()).rev().find_map(|start| {
+        let here = address.wrapping_add(start as u64);
+        let loaded = match code[start..] {
+            [0x8d, operand, a, b, c, d, ..] if operand & 0xc7 == 5 => {
+                relative(here.wrapping_add(6), [a, b, c, d])
+            }
+            [0xb8..=0xbf, a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]).into(),
+            _ => return None,
+        };
+        (loaded == value).then_some(here)
+    })
+}
