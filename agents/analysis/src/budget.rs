@@ -1,0 +1,83 @@
+//! Turns what the strategy wishes for into a window that the overhead budget can pay for.
+
+use rankscope_data::{MILLISECOND, Nanos};
+
+use crate::amount::ratio;
+use crate::evidence::{Cost, WHOLE};
+use crate::strategy::{MpiProbe, Wish};
+
+/// Plans aim at this part of the budget, which leaves room for their errors.
+const AIM: f64 = 0.85;
+/// The MPI probe may use this part of a window's allowance; samples get the rest.
+const FOR_PROBE: f64 = 0.5;
+/// Until a rank's call rate is known, a probe is on for no longer than this at the default budget.
+const FIRST_TRY: Nanos = 20 * MILLISECOND;
+/// Many short bursts of events represent a job better than one.
+const BETWEEN_BURSTS: Nanos = 200 * MILLISECOND;
+const SHORTEST_BURST: Nanos = MILLISECOND;
+const HERTZ: std::ops::RangeInclusive<f64> = 2.0..=1000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Allowance {
+    pub length: Nanos,
+    /// How long the MPI probe may be on, if not all the time.
+    pub probe_for: Option<Nanos>,
+    pub hertz: f64,
+}
+
+/// `budget` is the share of the worst rank's time that the whole search may take on average.
+pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost) -> Allowance {
+    let load = match wish.probes.mpi {
+        MpiProbe::Off => Some(0.0),
+        MpiProbe::Count => cost.counting.map(|load| ratio(load.0, WHOLE)),
+        MpiProbe::Events => cost.tracing.map(|load| ratio(load.0, WHOLE)),
+    };
+    let room = cost.room.filter(|_| wish.probes.mpi == MpiProbe::Events).map_or(Nanos::MAX, |room| room.0);
+    let within = |length: Nanos| {
+        let fair = AIM * budget * length as f64;
+        let saved = AIM * budget * elapsed as f64 - cost.spent.0 as f64;
+        let allowance = (fair + saved).clamp(0.25 * fair, 2.0 * fair);
+        let affordable = match load {
+            _ if budget >= 1.0 => f64::INFINITY,
+            Some(load) => FOR_PROBE * allowance / load,
+            None => FIRST_TRY as f64 * budget / 0.01,
+        };
+        let on = (affordable as Nanos).max(SHORTEST_BURST).min(length);
+        let left = (allowance - load.unwrap_or(0.0) * on as f64).max((1.0 - FOR_PROBE) * allowance);
+        let hertz = left / cost.per_sample.0.max(1) as f64 / rankscope_data::seconds(length.max(1));
+        Allowance {
+            length,
+            probe_for: (on < length).then_some(on),
+            hertz: hertz.clamp(*HERTZ.start(), *HERTZ.end()),
+        }
+    };
+    let wished = wish.nanos.0.max(1);
+    match within(wished) {
+        Allowance { probe_for: Some(_), .. } => within(wished.min(BETWEEN_BURSTS)),
+        _ => within(wished.min(room.max(BETWEEN_BURSTS))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rankscope_data::SECOND;
+
+    use super::*;
+    use crate::merge::Most;
+    use crate::strategy::Probes;
+
+    #[test]
+    fn a_search_of_a_job_with_a_high_call_rate_stays_within_its_budget() {
+        let wish = Wish { nanos: Most(SECOND), probes: Probes::all(MpiProbe::Events), ..Wish::default() };
+        let mut cost = Cost { tracing: Some(Most(WHOLE / 3)), per_sample: Most(30_000), ..Cost::default() };
+        let mut elapsed = 0;
+        for _ in 0..20 {
+            let Allowance { length, probe_for, hertz } = allow(&wish, 0.01, elapsed, &cost);
+            cost.spent.0 +=
+                probe_for.unwrap() / 3 + (hertz * rankscope_data::seconds(length) * 30_000.0) as Nanos;
+            elapsed += length;
+            assert!(ratio(cost.spent.0, elapsed) <= 0.01);
+        }
+        assert_eq!(allow(&wish, 1.0, elapsed, &cost).probe_for, None);
+    }
+}

@@ -1,0 +1,160 @@
+//! The parts of a report that say where time went, whether or not it was lost.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rankscope_data::{Activity, Nanos, Rank, RankSet, Totals, seconds};
+use rankscope_report::{
+    self as report, CallTotals, Efficiency, HostBalance, HotFunction, Location, RankTime, StackTime,
+    TimeSplit, Traffic,
+};
+
+use super::Context;
+use super::names::{Function, as_shown, function, heaviest};
+use crate::amount::ratio;
+use crate::evidence::{Split, StackId, WHOLE};
+use crate::focus::{Blocks, Focus};
+use crate::merge::{Table, merged};
+use crate::observation::site_of;
+
+const MOST_FUNCTIONS: usize = 200;
+const MOST_LINES: usize = 8;
+
+pub fn time_split(split: &Split) -> TimeSplit {
+    TimeSplit {
+        user: split.share(Activity::User),
+        mpi: split.share(Activity::Mpi),
+        openmp: split.share(Activity::OpenMp),
+        io: split.share(Activity::Io),
+        off_cpu: ratio(split.off_cpu, split.total()),
+    }
+}
+
+pub fn efficiency(context: &Context) -> Option<Efficiency> {
+    let balance = &context.evidence.balance;
+    let (mean, max) = (balance.mean(), balance.max());
+    let busiest_host =
+        balance.hosts.values().map(|&(sum, ranks)| ratio(sum, ranks * WHOLE)).fold(0.0, f64::max);
+    (max > 0.0).then(|| Efficiency {
+        parallel: mean,
+        load_balance: mean / max,
+        communication: max,
+        hosts: (balance.hosts.len() > 1)
+            .then(|| HostBalance { within: busiest_host / max, between: mean / busiest_host }),
+        openmp: None,
+    })
+}
+
+pub fn calls(context: &Context) -> Vec<CallTotals> {
+    let mut lines: BTreeMap<report::Site, (Totals, RankSet)> = BTreeMap::new();
+    for (site, totals) in &context.evidence.calls {
+        let mut location = context.names.place(&[site.address]);
+        if !context.names.is_users(site.address) {
+            // Through a binding, counts belong to the user's line only if samples show just one.
+            let sampled =
+                context.mpi_stacks.iter().filter(|&&(id, _)| site_of(context.stack(id)).call == site.call);
+            location =
+                sampled.map(|&(id, _)| context.place(id)).all_equal_value().cloned().unwrap_or(location);
+        }
+        lines.add(report::Site { call: site.call.to_string(), location }, totals.clone());
+    }
+    let calls = lines.into_iter().sorted_by_key(|(_, (totals, _))| std::cmp::Reverse(totals.nanos));
+    let calls = calls.map(|(site, (Totals { count, bytes, nanos }, ranks))| CallTotals {
+        site,
+        count,
+        bytes,
+        seconds: seconds(nanos),
+        ranks,
+    });
+    calls.collect()
+}
+
+pub fn traffic(context: &Context) -> Vec<Traffic> {
+    let blocks = Blocks::of_traffic(context.size);
+    let cells = context.evidence.tally.traffic.iter();
+    cells
+        .map(|(&(from, to), &(messages, bytes))| Traffic {
+            from: blocks.ranks(from),
+            to: blocks.ranks(to),
+            messages,
+            bytes,
+        })
+        .collect()
+}
+
+pub fn profile(context: &Context) -> report::Profile {
+    let blocks = Blocks::listed(context.size);
+    let ranks = context
+        .evidence
+        .blocks
+        .iter()
+        .map(|(&block, split)| RankTime { ranks: blocks.ranks(block), time: time_split(split) });
+    let (frames, stacks) = stacks(context);
+    report::Profile { ranks: ranks.collect(), functions: functions(context), frames, stacks }
+}
+
+fn functions(context: &Context) -> Vec<HotFunction> {
+    let focus = Focus { size: context.size, ..Focus::default() };
+    let profiles = &context.evidence.tally.profiles;
+    let wholes: BTreeMap<Rank, Nanos> =
+        profiles.iter().map(|(&rank, times)| (rank, times.values().sum())).collect();
+    let whole: Nanos =
+        wholes.iter().filter(|(rank, _)| focus.represents(**rank)).map(|(_, nanos)| nanos).sum();
+    let mut functions: BTreeMap<Function, (BTreeMap<Rank, Nanos>, BTreeMap<&Location, Nanos>)> =
+        BTreeMap::new();
+    for (&rank, times) in profiles {
+        let own = times
+            .iter()
+            .filter(|(doing, _)| matches!(context.stack(doing.0).activity, Activity::User | Activity::Io));
+        for (&(id, _), &nanos) in own {
+            let (ranks, lines) = functions.entry(function(context.place(id))).or_default();
+            ranks.add(rank, nanos);
+            lines.add(context.place(id), if focus.represents(rank) { nanos } else { 0 });
+        }
+    }
+    let hot = functions.into_values().filter_map(|(ranks, places)| {
+        let of_rank =
+            |(rank, whole): (&Rank, &Nanos)| (ratio(ranks.get(rank).copied().unwrap_or(0), *whole), *rank);
+        let (least, most) = wholes.iter().map(of_rank).minmax_by(|a, b| a.0.total_cmp(&b.0)).into_option()?;
+        let lines =
+            merged(places.iter().filter_map(|(place, &nanos)| Some(BTreeMap::from([(place.line?, nanos)]))));
+        let lines = lines.into_iter().sorted_by_key(|&(_, nanos)| std::cmp::Reverse(nanos)).take(MOST_LINES);
+        Some(HotFunction {
+            location: heaviest(places.iter().map(|(&place, &nanos)| (place, nanos as f64)))?.clone(),
+            share: ratio(places.values().sum(), whole),
+            spread: [least.0, most.0],
+            busiest_rank: most.1,
+            lines: lines.map(|(line, nanos)| (line, ratio(nanos, whole))).collect(),
+        })
+    });
+    hot.sorted_by(|a, b| b.share.total_cmp(&a.share)).take(MOST_FUNCTIONS).collect()
+}
+
+fn stacks(context: &Context) -> (Vec<Location>, Vec<StackTime>) {
+    let mut frames: BTreeMap<Location, u32> = BTreeMap::new();
+    let mut paths: BTreeMap<StackId, Vec<u32>> = BTreeMap::new();
+    let mut times: BTreeMap<(Rank, Vec<u32>), Nanos> = BTreeMap::new();
+    for (&rank, profile) in &context.evidence.tally.profiles {
+        for (&(id, _), &nanos) in profile {
+            let path = paths.entry(id).or_insert_with(|| {
+                let stack = context.stack(id);
+                let callee = stack
+                    .callee
+                    .as_deref()
+                    .map(|name| Location { function: name.to_owned(), ..Location::default() });
+                let own = context.names.path(&stack.frames).map(|location| as_shown(&location)).collect_vec();
+                let own = if own.is_empty() { vec![as_shown(context.place(id))] } else { own };
+                let index = |location| {
+                    let next = frames.len() as u32;
+                    *frames.entry(location).or_insert(next)
+                };
+                own.into_iter().rev().chain(callee).map(index).collect()
+            });
+            times.add((rank, path.clone()), nanos);
+        }
+    }
+    let frames = frames.into_iter().sorted_by_key(|&(_, index)| index).map(|(location, _)| location);
+    let stacks =
+        times.into_iter().map(|((rank, frames), nanos)| StackTime { rank, frames, seconds: seconds(nanos) });
+    (frames.collect(), stacks.collect())
+}

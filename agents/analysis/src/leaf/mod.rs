@@ -1,0 +1,176 @@
+//! A leaf's part in the analysis: one method for each round of a step.
+
+mod account;
+mod frame;
+mod progress;
+mod sampled;
+mod timeline;
+mod times;
+mod traced;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rankscope_data::{Nanos, Rank, RankSet, Span, Trace};
+
+use self::account::Account;
+use self::frame::Frame;
+use self::progress::Movement;
+use self::traced::Traced;
+use crate::evidence::{Evidence, Tally};
+use crate::merge::{Least, Merge, Most, Table};
+use crate::observation::Observation;
+use crate::protocol::{Mail, Reply, Scope, Timeline, Window};
+use crate::strategy::RankDigest;
+use crate::waits::blame::Instants;
+
+#[derive(Default)]
+pub struct LeafAnalysis {
+    size: u32,
+    window: Window,
+    /// The closed windows, and the open one. An extended window is analysed anew from its start.
+    closed: Tally,
+    open: Tally,
+    ranks: BTreeMap<Rank, RankState>,
+    under_review: Vec<(Observation, Traced)>,
+    /// The span of the window under review, if it has events.
+    events: Option<(Arc<Scope>, Span)>,
+    timelines: BTreeMap<Rank, Arc<Timeline>>,
+}
+
+#[derive(Default)]
+struct RankState {
+    closed: Account,
+    with_open: Account,
+    movement: Movement,
+}
+
+impl LeafAnalysis {
+    pub fn new(size: u32) -> Self {
+        Self { size, ..Self::default() }
+    }
+
+    /// What a strategy is told about one of this leaf's ranks.
+    pub fn digest(&self, rank: Rank) -> RankDigest {
+        let shares = self.ranks.get(&rank).map(|state| state.with_open.shares());
+        RankDigest { rank, shares: shares.unwrap_or_default() }
+    }
+
+    pub fn begin(&mut self, window: Window) {
+        if window.number != self.window.number {
+            self.closed.merge(std::mem::take(&mut self.open));
+            self.ranks.values_mut().for_each(|state| state.closed = state.with_open.clone());
+        }
+        self.window = window;
+    }
+
+    pub fn survey(&mut self, observations: Vec<Observation>, clock_error: Nanos) -> Reply {
+        let mut reply = Reply::default();
+        reply.survey.clock_error = Most(clock_error);
+        (self.open, self.events) = (Tally::default(), None);
+        let review = |mut seen: Observation| {
+            let trace = seen.trace.take().filter(|trace| trace.span.within(seen.span).length() > 0);
+            let traced = trace
+                .map(|trace| Traced::survey(trace, &seen, self.size, &mut reply.survey, &mut reply.mail));
+            (seen, traced.unwrap_or_default())
+        };
+        self.under_review = observations.into_iter().map(review).collect();
+        reply
+    }
+
+    pub fn announce(&mut self, scope: Arc<Scope>, received: &Mail) -> Mail {
+        let mut mail = Mail::default();
+        let Some(window) = scope.events else { return mail };
+        for (seen, traced) in &mut self.under_review {
+            traced.announce(seen, &scope, window, received, &mut mail);
+        }
+        self.events = Some((scope, window));
+        mail
+    }
+
+    pub fn blame(&mut self, mut received: Mail) -> Mail {
+        let mut mail = Mail::default();
+        let Some((scope, window)) = &self.events else { return mail };
+        let instants = Instants::new(*window);
+        for (seen, traced) in &mut self.under_review {
+            traced.find_waits(seen, scope, *window, &mut received);
+            traced.complain(seen, scope, &instants, &mut self.open, &mut mail);
+        }
+        mail
+    }
+
+    pub fn judge(&mut self, scope: &Scope, mut received: Mail) -> Evidence {
+        let mut evidence = Evidence::default();
+        let events = self.events.take().map(|(_, window)| window);
+        let kept = self.timelines.values().next().map_or(0, |timeline| timeline.nanos);
+        let keep = events.filter(|window| self.window.keep_timeline && window.length() >= kept);
+        if keep.is_some() {
+            self.timelines.clear();
+        }
+        for (seen, traced) in std::mem::take(&mut self.under_review) {
+            let (rank, number) = (seen.rank, self.window.number);
+            let profiled = scope.focus.profiles(rank);
+            let state = self.ranks.entry(rank).or_default();
+            state.with_open = state.closed.clone();
+            let (split, sites) = sampled::tally(&seen, number, profiled, &mut self.open);
+            state.with_open.add_sampled(split, sites);
+
+            if let Some(window) = events.filter(|_| seen.span.length() > 0) {
+                let frame = frame(number, window, &seen, &traced.trace);
+                let inbox = received.ranks.remove(&rank).unwrap_or_default();
+                let losses = traced.judge(&seen, scope, &frame, inbox, &mut self.open);
+                state.with_open.add_traced(
+                    frame.whole(seen.threads.len().max(1)).total,
+                    frame.iterations,
+                    losses,
+                );
+                evidence.progress.iterations.add(frame.iterations.min(1 << 10), 1);
+                evidence.progress.period.merge((frame.period, u64::from(frame.period > 0)));
+            }
+            if let Some(window) = keep.filter(|_| profiled || self.size <= MOST_TIMELINES) {
+                self.timelines.insert(rank, Arc::new(traced.timeline(rank, window)));
+            }
+            state.movement.update(&seen, traced.awaited(), profiled, &mut evidence);
+            state.with_open.enter(rank, seen.host, &scope.focus, &mut evidence);
+            enter_standing(seen, &mut evidence);
+        }
+        evidence.coverage.clock_error = Most(scope.clock_error);
+        evidence.tally.merge(self.closed.clone());
+        evidence.tally.merge(self.open.clone());
+        list_modules(&mut evidence);
+        evidence
+    }
+
+    pub fn timelines(&self) -> BTreeMap<Rank, Arc<Timeline>> {
+        self.timelines.clone()
+    }
+}
+
+/// A larger job's timeline has only the ranks that send their stacks.
+const MOST_TIMELINES: u32 = 256;
+
+fn frame(number: u32, window: Span, seen: &Observation, trace: &Trace) -> Frame {
+    if trace.span.length() == 0 {
+        Frame::plain(number, seen.span, seen.span.length())
+    } else {
+        Frame::of_iterations(number, window, seen.span.length(), trace)
+    }
+}
+
+/// Enters what the probes themselves keep totals of.
+fn enter_standing(seen: Observation, evidence: &mut Evidence) {
+    evidence.ranks.insert(seen.rank);
+    evidence.threads.merge(Most(seen.threads.len() as u32));
+    evidence.cost.merge(seen.cost);
+    for (site, totals) in seen.totals.into_iter().filter(|(_, totals)| totals.count > 0) {
+        let (sum, ranks): &mut (_, RankSet) = evidence.calls.entry(site).or_default();
+        Merge::merge(sum, totals);
+        ranks.insert(seen.rank);
+    }
+}
+
+fn list_modules(evidence: &mut Evidence) {
+    let Some(rank) = evidence.ranks.first() else { return };
+    let modules: std::collections::BTreeSet<_> = evidence.addresses().map(|address| address.module).collect();
+    evidence.modules = modules.into_iter().map(|module| (module, Least(rank))).collect();
+}

@@ -1,0 +1,196 @@
+//! What goes down and up the agent tree. A step of the search is a fixed sequence of rounds:
+//!
+//! | Round | Leaves |
+//! |---|---|
+//! | `Propose` | run the strategy for their ranks |
+//! | `Prepare`, `Begin` | load and switch probes, then open the window at one instant |
+//! | `Survey` | read their probes, and offer a reference sequence of each communicator's collectives |
+//! | `Match` | send the ends of messages to peers, and arrival times to communicators |
+//! | `Blame` | find their ranks' waits, and tell the ranks that were waited for |
+//! | `Judge` | work out why those were late, and reply with all evidence |
+//!
+//! `Match` and `Blame` are left out of a step without events.
+
+mod mail;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use mail::{Group, Inbox, Mail, PostOffice};
+use rankscope_data::{CodeAddress, Nanos, Rank, RankSet, Site, Span, Symbol, ThreadState};
+use rankscope_report::RankTimeline;
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::Evidence;
+use crate::focus::Focus;
+use crate::merge::{Least, Merge, Most, Top, mergeable};
+use crate::strategy::{Digest, Probes, Wish};
+use crate::waits::one_sided::Notices;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub order: Order,
+    pub mail: Mail,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Order {
+    /// Say what job the ranks belong to.
+    Describe,
+    /// Forget all evidence, for a new search.
+    Reset,
+    Propose(Arc<Digest>),
+    /// Load the probe where it is needed, and patch its slots.
+    Prepare(Probes),
+    Begin(Window),
+    Survey,
+    Match(Arc<Scope>),
+    Blame,
+    Judge(Arc<Scope>),
+    /// Switch every probe off.
+    Rest,
+    /// Name these addresses, each at the leaf of the given rank.
+    Resolve(BTreeMap<Rank, BTreeSet<CodeAddress>>),
+    /// Hand over the longest window's events.
+    Timeline,
+    /// Take each thread's stack, now.
+    Snapshot,
+}
+
+/// A stretch of measuring, named on the frontend's clock.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Window {
+    /// An extension has the number of the window that it prolongs.
+    pub number: u32,
+    pub start: Nanos,
+    pub probes: Probes,
+    /// When the MPI probe goes off, if the budget does not let it stay on.
+    pub probe_until: Option<Nanos>,
+    /// Samples a second for a thread whose rank asked for full density.
+    pub hertz: f64,
+    pub keep_timeline: bool,
+}
+
+/// What every leaf must agree on to analyse a window.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Scope {
+    /// The span in which every rank's events are complete, if there are any.
+    pub events: Option<Span>,
+    /// The ranks that have events.
+    pub traced: RankSet,
+    pub focus: Focus,
+    pub clock_error: Nanos,
+    pub notices: Notices,
+}
+
+mergeable! {
+    /// A reply fills only the part that its order asked for.
+    pub struct Reply {
+        pub mail: Mail,
+        pub job: Option<JobFacts>,
+        pub wish: Option<Wish>,
+        pub survey: Survey,
+        pub evidence: Option<Box<Evidence>>,
+        pub symbols: BTreeMap<CodeAddress, Arc<[Symbol]>>,
+        pub timelines: BTreeMap<Rank, Arc<Timeline>>,
+        /// The threads that have each stack, innermost frame first: their ranks, and how many.
+        pub snapshot: BTreeMap<(Vec<CodeAddress>, ThreadState), (RankSet, u64)>,
+        /// Reasons to end the analysis.
+        pub errors: BTreeSet<String>,
+    }
+}
+
+impl<T: Merge> Merge for Box<T> {
+    fn merge(&mut self, other: Self) {
+        self.as_mut().merge(*other);
+    }
+}
+
+mergeable! {
+    pub struct Survey {
+        pub latest_start: Most<Nanos>,
+        pub earliest_end: Option<Least<Nanos>>,
+        /// The ranks with the most time outside MPI, each with some of its peers.
+        pub busiest: Top<(u64, Rank, RankSet)>,
+        pub traced: RankSet,
+        pub hubs: RankSet,
+        pub clock_error: Most<Nanos>,
+        pub notices: Notices,
+    }
+}
+
+impl Survey {
+    pub fn scope(self, size: u32) -> Scope {
+        let suspects = self.busiest.iter().map(|&(_, rank, _)| rank).collect();
+        let witnesses = crate::merge::merged(self.busiest.iter().map(|(_, _, peers)| peers.clone()));
+        let events = self.earliest_end.map(|end| Span::new(self.latest_start.0, end.0));
+        Scope {
+            events: events.filter(|span| span.length() > 0),
+            traced: self.traced,
+            focus: Focus { size, suspects, witnesses, hubs: self.hubs },
+            // Two clocks can err in opposite directions.
+            clock_error: 2 * self.clock_error.0,
+            notices: self.notices,
+        }
+    }
+}
+
+/// The job as its lowest rank's leaf sees it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobFacts {
+    pub lowest_rank: Rank,
+    pub job: rankscope_report::Job,
+    pub hosts: BTreeMap<String, RankSet>,
+}
+
+impl Merge for JobFacts {
+    fn merge(&mut self, mut other: Self) {
+        if other.lowest_rank < self.lowest_rank {
+            std::mem::swap(self, &mut other);
+        }
+        Merge::merge(&mut self.hosts, other.hosts);
+    }
+}
+
+/// One rank's events, with the sites that its calls refer to. Waits refer to [`crate::Property::ALL`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Timeline {
+    pub nanos: Nanos,
+    pub sites: Vec<Site>,
+    pub events: RankTimeline,
+}
+
+impl From<Order> for Request {
+    fn from(order: Order) -> Self {
+        Self { order, mail: Mail::default() }
+    }
+}
+
+/// A relay's part in the analysis.
+#[derive(Default)]
+pub struct Relay {
+    office: PostOffice,
+}
+
+impl Relay {
+    pub fn route(&mut self, request: Request, children: &[RankSet]) -> Vec<Request> {
+        let mut mail = self.office.collect(request.mail, &request.order);
+        let for_child = |ranks: &RankSet| {
+            let order = match &request.order {
+                Order::Resolve(wanted) => {
+                    let below = wanted.iter().filter(|&(&rank, _)| ranks.contains(rank));
+                    Order::Resolve(below.map(|(&rank, addresses)| (rank, addresses.clone())).collect())
+                }
+                order => order.clone(),
+            };
+            Request { order, mail: mail.take_for(ranks) }
+        };
+        children.iter().map(for_child).collect()
+    }
+
+    pub fn merge(&mut self, replies: Vec<Reply>, ranks: &RankSet) -> Reply {
+        let mut reply = crate::merge::merged(replies);
+        self.office.hold_local(&mut reply.mail, ranks);
+        reply
+    }
+}
