@@ -157,7 +157,7 @@ impl Thread {
 
     fn tune(&mut self, process: &mut Process, demand: Demand, time: Nanos) {
         let due = match self.event {
-            Some(_) => self.tuning.is_due(time, self.timeline.totals) || demand != self.demand,
+            Some(_) => self.tuning.is_due(time, &self.timeline) || demand != self.demand,
             None => time >= self.next_open,
         };
         if !due {

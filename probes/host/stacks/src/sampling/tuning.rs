@@ -7,7 +7,7 @@ use nix::unistd::{SysconfVar, geteuid, sysconf};
 use rankscope_data::{MICROSECOND, MILLISECOND, Nanos, SECOND};
 
 use crate::perf::Settings;
-use crate::timeline::Totals;
+use crate::timeline::{Timeline, Totals};
 use crate::unwind::Unwound;
 
 const PAGE: usize = 4096;
@@ -24,6 +24,7 @@ const SAMPLES_PER_PERIOD: u32 = 16;
 const SHORTEST_PERIOD: Nanos = 100 * MICROSECOND;
 /// A thread that only polls has little CPU time, and may be sampled this much more densely in it.
 const DENSEST: f64 = 4.0;
+const DENSEST_AT_FIRST: f64 = 64.0;
 
 /// What the agent's rings may lock in all. The kernel allows 516 KiB a CPU on top of the limit.
 static LOCKABLE: LazyLock<usize> = LazyLock::new(|| {
@@ -93,13 +94,15 @@ impl Tuning {
     }
 
     /// Whether it is time for new settings.
-    pub fn is_due(&mut self, now: Nanos, totals: Totals) -> bool {
+    pub fn is_due(&mut self, now: Nanos, timeline: &Timeline) -> bool {
+        let totals = timeline.totals;
         let (since, before) = self.judged;
         if now - since >= 100 * MILLISECOND {
             self.judged = (now, totals);
             let (working, polling) = (totals.working - before.working, totals.polling - before.polling);
             let idle = (now - since) as f64 / (working + polling) as f64;
-            let density = if polling > working { idle.clamp(1.0, DENSEST) } else { 1.0 };
+            let densest = if timeline.polls_unseen() { DENSEST_AT_FIRST } else { DENSEST };
+            let density = if polling > working / 2 { idle.clamp(1.0, densest) } else { 1.0 };
             if (density / self.density).ln().abs() > 0.5 {
                 self.density = density;
                 return true;

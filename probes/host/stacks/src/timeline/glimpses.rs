@@ -23,7 +23,7 @@ impl Glimpses {
 
     pub fn take(&mut self, now: Nanos, samples: &mut Vec<Sample>) {
         for (span, stack) in self.seen.divide(Span::new(self.since, now)) {
-            super::append(samples, span, ThreadState::Blocked, stack.as_ref());
+            super::append(samples, span, ThreadState::Blocked, stack.as_ref(), None);
         }
         self.seen.trim();
         self.since = now;

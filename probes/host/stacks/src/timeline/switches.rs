@@ -15,8 +15,9 @@ use super::work::Work;
 
 /// A turn on the CPU that is shorter than this did no more than poll.
 const BRIEF: Nanos = 50 * MICROSECOND;
-/// This many brief turns in a row are no accident: the thread yields when it waits.
-const HABIT: u32 = 4;
+/// Brief turns in a row that hint at yielding, and that prove it. Other threads' wake-ups cause a few.
+const HINT: u32 = 4;
+const PROOF: u32 = 64;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Phase {
@@ -59,7 +60,9 @@ pub struct Timeline {
     /// Whether the thread was runnable, not asleep, before this turn.
     waited_for_turn: bool,
     brief_turns: u32,
-    yields: bool,
+    longest_streak: u32,
+    /// The brief turns that were given up while runnable, less the long ones.
+    brief_surplus: i64,
     /// The samples of this turn, and whether each was at the end of a system call.
     in_turn: Vec<(Nanos, Arc<Stack>, bool)>,
     pieces: Vec<(Span, Piece)>,
@@ -72,6 +75,15 @@ pub struct Timeline {
 impl Timeline {
     pub fn is_lost(&self) -> bool {
         self.phase == Phase::Unknown
+    }
+
+    fn yields(&self) -> bool {
+        self.longest_streak >= PROOF || self.longest_streak >= HINT && self.brief_surplus > 0
+    }
+
+    /// Whether the thread waits by yielding, and no sample has yet shown where.
+    pub fn polls_unseen(&self) -> bool {
+        self.yields() && self.polls.nearest(0).is_none()
     }
 
     pub fn sleeps_unseen(&self) -> bool {
@@ -133,6 +145,7 @@ impl Timeline {
             self.end_brief_turn(time);
         } else {
             self.brief_turns = 0;
+            self.brief_surplus -= i64::from(runnable);
             self.totals.turns += 1;
             self.cut(time);
         }
@@ -145,7 +158,8 @@ impl Timeline {
 
     fn end_brief_turn(&mut self, time: Nanos) {
         self.brief_turns = self.brief_turns.saturating_add(1);
-        self.yields |= self.brief_turns >= HABIT;
+        self.longest_streak = self.longest_streak.max(self.brief_turns);
+        self.brief_surplus += 1;
         // The wait for this turn was polling too.
         if let Some((span, _)) = self.pieces.pop_if(|(_, piece)| matches!(piece, Piece::Preempted(_))) {
             self.poll(span, 0);
@@ -185,10 +199,15 @@ impl Timeline {
             Phase::Runnable => self.pieces.push((span, Piece::Preempted(position))),
             Phase::Running => {
                 for (time, stack, after_system_call) in self.in_turn.drain(..) {
-                    self.work.sample(position + time.saturating_sub(span.start), stack, after_system_call);
+                    self.work.sample(
+                        position + time.saturating_sub(span.start),
+                        time,
+                        stack,
+                        after_system_call,
+                    );
                 }
                 self.totals.working += span.length();
-                self.work.advance(self.totals.working);
+                self.work.advance(self.totals.working, span.end);
                 self.pieces.push((span, Piece::Working(position)));
             }
         }
@@ -210,6 +229,8 @@ impl Timeline {
         }
         let mut sleeps = self.sleeps.settle(self.phase == Phase::Asleep).into_iter();
         let work = &self.work.samples;
+        let at_work = |position| work.nearest(position).map(|(_, stack)| stack);
+        let yields = self.yields();
         for (span, piece) in self.pieces.drain(..) {
             match piece {
                 Piece::Asleep => {
@@ -219,33 +240,35 @@ impl Timeline {
                         span,
                         ThreadState::Blocked,
                         stack.as_ref().or(Some(&placeholders.asleep)),
+                        None,
                     );
                 }
                 Piece::Preempted(position) => {
-                    append(samples, span, ThreadState::Preempted, work.nearest(position))
+                    append(samples, span, ThreadState::Preempted, at_work(position), None)
                 }
                 Piece::Working(position) => {
-                    for (part, stack) in work.divide(Span::new(position, position + span.length())) {
+                    for (part, (at, stack)) in work.divide(Span::new(position, position + span.length())) {
                         let start = span.start + (part.start - position);
                         append(
                             samples,
                             Span::new(start, start + part.length()),
                             ThreadState::Running,
                             Some(stack),
+                            Some(*at),
                         );
                     }
                 }
                 Piece::Polling { work: position, on_cpu } => {
-                    let stack = match self.yields {
+                    let stack = match yields {
                         true => self
                             .polls
                             .nearest(on_cpu.start.midpoint(on_cpu.end))
                             .or(Some(&placeholders.polling)),
-                        false => work.nearest(position),
+                        false => at_work(position),
                     };
                     let border = span.start + on_cpu.length();
-                    append(samples, Span::new(span.start, border), ThreadState::Running, stack);
-                    append(samples, Span::new(border, span.end), ThreadState::Preempted, stack);
+                    append(samples, Span::new(span.start, border), ThreadState::Running, stack, None);
+                    append(samples, Span::new(border, span.end), ThreadState::Preempted, stack, None);
                 }
             }
         }

@@ -12,7 +12,8 @@ const SYSTEM_CALL_MEMORY: u64 = 48;
 
 #[derive(Default)]
 pub struct Work {
-    pub samples: Axis<Arc<Stack>>,
+    /// Each with its wall-clock time.
+    pub samples: Axis<(Nanos, Arc<Stack>)>,
     /// The timer's period, if it gives no sample while the thread is in the kernel.
     blind_period: Option<Nanos>,
     /// Where the timer last fired or restarted.
@@ -33,19 +34,19 @@ impl Work {
         self.quiet_since = position;
     }
 
-    pub fn sample(&mut self, position: Nanos, stack: Arc<Stack>, after_system_call: bool) {
-        self.advance(position);
+    pub fn sample(&mut self, position: Nanos, time: Nanos, stack: Arc<Stack>, after_system_call: bool) {
+        self.advance(position, time);
         self.quiet_since = position;
         if after_system_call && self.blind_period.is_some() {
             self.system_calls.truncate(7);
             self.system_calls.push_front((position, stack.clone()));
         }
-        self.samples.mark(position, stack);
+        self.samples.mark(position, (time, stack));
     }
 
     /// Makes up for the samples that were due before `position`. Each was lost to the kernel, so
     /// it goes to a system call that was seen lately; page faults stay with the code around them.
-    pub fn advance(&mut self, position: Nanos) {
+    pub fn advance(&mut self, position: Nanos, time: Nanos) {
         let Some(period) = self.blind_period else { return };
         while position.saturating_sub(self.quiet_since) > period + period / 4 {
             self.quiet_since += period;
@@ -53,7 +54,10 @@ impl Work {
             let oldest = self.quiet_since.saturating_sub(SYSTEM_CALL_MEMORY * period);
             self.system_calls.retain(|(seen, _)| *seen >= oldest);
             match fastrand::choice(&self.system_calls) {
-                Some((_, stack)) => self.samples.mark(self.quiet_since, stack.clone()),
+                Some((_, stack)) => self.samples.mark(
+                    self.quiet_since,
+                    (time.saturating_sub(position - self.quiet_since), stack.clone()),
+                ),
                 None => self.unexplained += 1,
             }
         }
