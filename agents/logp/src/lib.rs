@@ -4,8 +4,11 @@
 
 #![forbid(unsafe_code)]
 
+pub mod compare;
 mod estimate;
+pub mod foreign;
 mod model;
+mod results;
 pub mod scan;
 pub mod switches;
 mod tables;
@@ -14,4 +17,5 @@ pub mod wire;
 
 pub use estimate::Estimate;
 pub use model::{Model, loggp};
+pub use results::{Curve, Quantity, Results, Tool};
 pub use tables::{advice, tables};

@@ -1,1 +1,0 @@
-//! The MPI program that measures the network.
