@@ -244,6 +244,10 @@ impl Thread {
         }
         // They are out of order only if the thread has changed between the two ways of following it.
         samples.sort_by_key(|sample| sample.span.start);
+        // A stack stands for time on both sides of a context switch, but was seen on only one.
+        samples
+            .iter_mut()
+            .for_each(|sample| sample.at = sample.at.clamp(sample.span.start, sample.span.end - 1));
         samples
     }
 }
