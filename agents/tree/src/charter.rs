@@ -64,3 +64,41 @@ impl Timing {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rankscope_proto::tree::agent_client::AgentClient;
+    use rankscope_proto::tree::{Nothing, Orders};
+    use tonic::transport::Endpoint;
+
+    use super::*;
+    use crate::child::{Agent, Reach};
+
+    fn is_served(url: String, tls: Option<ClientTlsConfig>) -> bool {
+        let call = async {
+            let mut endpoint = Endpoint::from_shared(url)?;
+            if let Some(tls) = tls {
+                endpoint = endpoint.tls_config(tls)?;
+            }
+            anyhow::Ok(AgentClient::new(endpoint.connect().await?).identify(Nothing {}).await?)
+        };
+        crate::network_thread().unwrap().block_on(call).is_ok()
+    }
+
+    #[test]
+    fn an_agent_serves_only_holders_of_its_analysiss_key() {
+        let [ours, theirs] = [(); 2].map(|()| draw_up(&Options::default()).unwrap());
+        let orders = Orders { agent: 1, host: None, charter: Some(ours.clone()) };
+        let agent = Agent::listen(orders, Reach::Loopback).unwrap();
+        let url = |scheme: &str| format!("{scheme}://{}", agent.addresses[0]);
+        // These clients trust the agent, so a refusal is the agent's.
+        let trusting =
+            ClientTlsConfig::new().domain_name(NAME).ca_certificate(Certificate::from_pem(&ours.certificate));
+        let stranger = trusting.clone().identity(Identity::from_pem(&theirs.certificate, &theirs.key));
+
+        assert!(!is_served(url("http"), None));
+        assert!(!is_served(url("https"), Some(trusting)));
+        assert!(!is_served(url("https"), Some(stranger)));
+        assert!(is_served(url("https"), Some(client_tls(&ours))));
+    }
+}

@@ -12,6 +12,7 @@
 mod charter;
 mod child;
 mod clock;
+pub mod cluster;
 mod error;
 mod launch;
 mod member;

@@ -22,6 +22,20 @@ pub fn ranks(member: &Member) -> RankSet {
     union(all(member).into_iter().map(|member| read_ranks(&member.ranks)))
 }
 
+/// The leaves that found ranks which an earlier one has too: their host was listed under two names.
+pub fn doubles(member: &Member) -> Vec<u32> {
+    let mut seen = RankSet::default();
+    let is_double = |leaf: &&Member| {
+        let ranks = read_ranks(&leaf.ranks);
+        let is_double = !ranks.is_empty() && ranks.is_subset(&seen);
+        seen.add(&ranks);
+        is_double
+    };
+    let mut members = all(member);
+    members.sort_by_key(|member| (member.host.is_some(), member.agent));
+    members.into_iter().filter(is_double).map(|leaf| leaf.agent).collect()
+}
+
 pub fn notes(member: &Member) -> Vec<String> {
     all(member).into_iter().flat_map(|member| member.notes.clone()).collect()
 }

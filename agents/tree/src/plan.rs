@@ -13,8 +13,8 @@ pub struct LeafSpec<S> {
     pub setup: S,
 }
 
-/// The frontend's children, and all below them.
-pub fn plan<S: Serialize>(leaves: Vec<LeafSpec<S>>, fanout: usize) -> Result<Vec<Plan>, Error> {
+/// The frontend's children, and all below them. Leaves are numbered from 1, in their order.
+pub fn plan<S: Serialize>(leaves: &[LeafSpec<S>], fanout: usize) -> Result<Vec<Plan>, Error> {
     if fanout < 2 {
         return Err(Error::Fanout(fanout));
     }
@@ -23,8 +23,13 @@ pub fn plan<S: Serialize>(leaves: Vec<LeafSpec<S>>, fanout: usize) -> Result<Vec
         next += 1;
         next
     };
-    let leaves = leaves.into_iter().map(|LeafSpec { host, setup }| {
-        Ok(Plan { agent: number(), host, setup: postcard::to_stdvec(&setup)?, children: Vec::new() })
+    let leaves = leaves.iter().map(|LeafSpec { host, setup }| {
+        Ok(Plan {
+            agent: number(),
+            host: host.clone(),
+            setup: postcard::to_stdvec(setup)?,
+            children: Vec::new(),
+        })
     });
     let leaves = leaves.collect::<Result<_, Error>>()?;
     Ok(group(leaves, fanout, &mut number))
@@ -67,7 +72,7 @@ mod tests {
 
     fn planned(leaves: usize, fanout: usize) -> Vec<Plan> {
         let leaves = (0..leaves).map(|leaf| LeafSpec { host: Some(format!("node{leaf}")), setup: leaf });
-        plan(leaves.collect(), fanout).unwrap()
+        plan(&leaves.collect::<Vec<_>>(), fanout).unwrap()
     }
 
     fn leaves_of(children: &[Plan], fanout: usize) -> Vec<usize> {

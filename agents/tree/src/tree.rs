@@ -81,11 +81,17 @@ impl<P: Protocol> Tree<P> {
         options: &Options,
         spawn: &dyn Spawn,
     ) -> Result<Self, Error> {
-        let children = plan::plan(leaves, options.fanout)?;
+        let children = plan::plan(&leaves, options.fanout)?;
         let orders = Orders { agent: 0, host: None, charter: Some(charter::draw_up(options)?) };
         let branch = Branch::new(network_thread()?, &orders, 0);
         branch.start(children, spawn, Clock::default(), pending::<()>()).map_err(Error::Start)?;
         let top = branch.member();
+        let doubles = member::doubles(&top);
+        if !doubles.is_empty() {
+            drop(branch);
+            let single = leaves.into_iter().zip(1..).filter(|(_, agent)| !doubles.contains(agent));
+            return Self::start_with(single.map(|(leaf, _)| leaf).collect(), options, spawn);
+        }
         let agents = member::agents(&top);
         Ok(Self {
             branch,

@@ -127,6 +127,11 @@ fn a_deep_tree_answers_and_is_reaped() {
     assert_all_end(&agents(&present), Duration::ZERO);
 }
 
+fn a_host_under_two_names_gets_one_leaf() {
+    let mut tree = Tree::start_in_process([on_nodes(2), here(1)].concat(), options(16), leaf).unwrap();
+    assert_eq!(roll_call(&mut tree, "0-1").len(), 2);
+}
+
 fn replies_may_be_large() {
     let mut tree = Tree::<RollCall>::start(here(3), options(2)).unwrap();
     let round = tree.round(Call { padding: 5 << 20, ..Call::default() }, PATIENCE).unwrap();
@@ -220,6 +225,7 @@ fn main() {
         Some("frontend") => be_a_frontend(),
         _ => run![
             a_deep_tree_answers_and_is_reaped,
+            a_host_under_two_names_gets_one_leaf,
             replies_may_be_large,
             a_late_leaf_misses_one_round,
             lost_leaves_are_missing,

@@ -1,6 +1,8 @@
 //! The cluster's own ways to run a command on another host.
 
+use std::path::Path;
 use std::process::Command;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,37 +10,42 @@ use serde::{Deserialize, Serialize};
 /// step, and `srun` would take them as options for the agent's.
 const SLURM_SETTINGS: [&str; 4] = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"];
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Launcher {
-    #[default]
-    Ssh,
     /// A step beside the ranks, in this job's allocation.
     Slurm { job: u32 },
     /// A program and its options that, like ssh, takes a host and then a line for a shell there.
     Shell { program: String, options: Vec<String> },
 }
 
+impl Default for Launcher {
+    fn default() -> Self {
+        Self::Shell { program: "ssh".to_owned(), options: Vec::new() }
+    }
+}
+
+/// Reads a remote shell's command, such as `ssh -p 2222`.
+impl FromStr for Launcher {
+    type Err = &'static str;
+
+    fn from_str(command: &str) -> Result<Self, Self::Err> {
+        let mut words = shlex::split(command).ok_or("it has a quote that is not closed")?.into_iter();
+        let program = words.next().ok_or("it names no program")?;
+        Ok(Self::Shell { program, options: words.collect() })
+    }
+}
+
 impl Launcher {
     /// The command that runs `script` with `sh` on `host`. The script holds no single quote.
     pub(super) fn command(&self, host: &str, script: &str) -> Command {
         let mut command = Command::new(self.program());
-        let quoted = format!("sh -c '{script}'");
         match self {
-            Self::Ssh => {
-                command.args([
-                    "-T",
-                    "-x",
-                    "-o",
-                    "BatchMode=yes",
-                    "-o",
-                    "ConnectTimeout=6",
-                    "--",
-                    host,
-                    &quoted,
-                ]);
-            }
-            Self::Shell { options, .. } => {
-                command.args(options).args([host, &quoted]);
+            Self::Shell { program, options } => {
+                command.args(options);
+                if Path::new(program).ends_with("ssh") {
+                    command.args(["-T", "-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=6"]);
+                }
+                command.args([host, &format!("sh -c '{script}'")]);
             }
             Self::Slurm { job } => {
                 command.args([format!("--jobid={job}"), format!("--nodelist={host}")]);
@@ -64,7 +71,6 @@ impl Launcher {
 
     pub(super) fn program(&self) -> &str {
         match self {
-            Self::Ssh => "ssh",
             Self::Slurm { .. } => "srun",
             Self::Shell { program, .. } => program,
         }
