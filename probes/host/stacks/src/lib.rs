@@ -6,6 +6,7 @@
 
 mod code;
 mod perf;
+mod python;
 mod sampling;
 mod symbols;
 mod timeline;

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
-use rankscope_data::{CodeAddress, ModuleId, Stack, Symbol};
+use rankscope_data::{CodeAddress, ModuleId, Stack, Symbol, stable_hash};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::elf::Elf;
@@ -19,6 +19,8 @@ pub struct Modules(Arc<Shared>);
 struct Shared {
     by_file: Mutex<FxHashMap<FileKey, Arc<Module>>>,
     by_id: Mutex<FxHashMap<ModuleId, Arc<Module>>>,
+    /// Python functions, each a module whose offsets are lines.
+    scripts: Mutex<FxHashMap<ModuleId, Symbol>>,
     stacks: Mutex<FxHashSet<Arc<Stack>>>,
     threads: AtomicUsize,
 }
@@ -38,8 +40,16 @@ impl Modules {
     /// For each address its function, after those that were inlined there, innermost first;
     /// nothing if none of this agent's ranks has the module. Works after the ranks have ended.
     pub fn resolve(&self, addresses: &[CodeAddress]) -> Vec<Option<Vec<Symbol>>> {
-        let resolve =
-            |address: &CodeAddress| Some(symbols::resolve(&*self.get(address.module)?, address.offset));
+        let resolve = |address: &CodeAddress| match self.get(address.module) {
+            Some(module) => Some(symbols::resolve(&module, address.offset)),
+            None => {
+                let function = self.0.scripts.lock().unwrap().get(&address.module)?.clone();
+                Some(vec![Symbol {
+                    line: u32::try_from(address.offset).ok().filter(|&line| line > 0),
+                    ..function
+                }])
+            }
+        };
         addresses.iter().map(resolve).collect()
     }
 
@@ -65,6 +75,13 @@ impl Modules {
             by_file.insert(mapping.file.clone(), module.clone());
         }
         module
+    }
+
+    /// The module that stands for a Python function.
+    pub(crate) fn script(&self, function: Symbol) -> ModuleId {
+        let id = ModuleId(stable_hash(&function));
+        self.0.scripts.lock().unwrap().entry(id).or_insert(function);
+        id
     }
 
     /// The one shared copy of this stack.

@@ -10,6 +10,8 @@ pub enum Owner {
     User,
     /// libc, the loader and language runtimes: they work for whoever calls them.
     System,
+    /// The Python interpreter.
+    Interpreter,
     Mpi,
     OpenMp,
     /// rankscope's probe, and other tools that wrap calls.
@@ -20,7 +22,7 @@ pub enum Owner {
 const SYSTEM: &str = "[vdso] ld ld-linux-x86 ld-musl-x86_64 libc libm libmvec libdl librt libpthread libutil \
     libresolv libnss_* libgcc_s libatomic libstdc++ libc++ libc++abi libunwind* libgfortran libquadmath \
     libifcore* libifport libimf libsvml libintlc libirc libirng libflang* libFortranRuntime libpgmath libpgc \
-    libnvf libnvc libnvcpumath libstd libpython* libffi libnuma libhwloc libevent* libcuda libcudart \
+    libnvf libnvc libnvcpumath libstd  libffi libnuma libhwloc libevent* libcuda libcudart \
     libamdhip64 libhsa-runtime64 libjemalloc libtcmalloc* libasan libtsan libubsan";
 const MPI: &str = "libmpi libmpi_* libmpich* libmpicxx libmpifort* libmpigf libmpl libopa libopen-pal* \
     libopen-rte* libopen-orted* libompi* libmca_* mca_* liboshmem libpmi libpmi2 libpmix libprrte libpals \
@@ -57,11 +59,13 @@ impl Owner {
             let version = name.strip_prefix("python");
             let python =
                 version.is_some_and(|rest| rest.bytes().all(|byte| b"0123456789.dmt".contains(&byte)));
-            if python { Self::System } else { Self::User }
+            if python { Self::Interpreter } else { Self::User }
         } else if listed(TOOLS, stem) {
             Self::Tool
         } else if listed(MPI, stem) || (stem == "MPI" && within("mpi4py")) {
             Self::Mpi
+        } else if stem.starts_with("libpython") {
+            Self::Interpreter
         } else if listed(OPENMP, stem) {
             Self::OpenMp
         } else if listed(SYSTEM, stem) || within("lib-dynload") {

@@ -51,9 +51,13 @@ impl Event {
     /// Takes one sample of a thread; the kernel then turns the event off.
     pub fn once(tid: u32, settings: Settings) -> Result<Self, Refusal> {
         let event = Self::open(tid, attributes(settings), settings)?;
-        // SAFETY: the descriptor is a perf event's, and the request takes no pointer.
-        unsafe { ioctls::REFRESH(event.descriptor.as_raw_fd(), 1) };
+        event.once_more();
         Ok(event)
+    }
+
+    pub fn once_more(&self) {
+        // SAFETY: the descriptor is a perf event's, and the request takes no pointer.
+        unsafe { ioctls::REFRESH(self.descriptor.as_raw_fd(), 1) };
     }
 
     fn open(tid: u32, mut attributes: abi::perf_event_attr, settings: Settings) -> Result<Self, Refusal> {

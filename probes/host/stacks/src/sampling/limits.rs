@@ -50,3 +50,10 @@ pub fn kernel_time() -> String {
      counted with the code that ran around it. `sysctl kernel.perf_event_paranoid=1` would place it exactly."
         .to_owned()
 }
+
+pub fn python(cause: &str) -> String {
+    format!(
+        "Python's own frames could not be read ({cause}). That needs CPython 3.15 or older, and ptrace \
+         permission, which `rankscope run` provides."
+    )
+}

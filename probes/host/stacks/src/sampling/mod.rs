@@ -3,6 +3,7 @@
 mod limits;
 mod process;
 mod sampler;
+mod script;
 mod snapshot;
 mod task;
 mod thread;

@@ -140,7 +140,8 @@ impl Sampler {
         let perf = threads().find_map(|thread| thread.refusal).map(limits::perf);
         let ptrace = threads().any(|thread| thread.task.refused).then(limits::ptrace);
         let kernel = threads().any(much_in_kernel).then(limits::kernel_time);
-        [perf, ptrace, kernel].into_iter().flatten().collect()
+        let python = self.process.python_failure().map(limits::python);
+        [perf, ptrace, kernel, python].into_iter().flatten().collect()
     }
 
     /// The estimated time that sampling has taken from the process, over all its threads.
@@ -161,7 +162,9 @@ impl Sampler {
 }
 
 fn cost(thread: &Thread) -> Nanos {
-    (thread.ticks + thread.timeline.work.hidden) * TICK_COST + thread.timeline.totals.turns * TURN_COST
+    let paired = thread.script.as_ref().map_or(0, |script| script.readings);
+    (thread.ticks + thread.timeline.work.hidden + 2 * paired) * TICK_COST
+        + thread.timeline.totals.turns * TURN_COST
 }
 
 impl Drop for Sampler {

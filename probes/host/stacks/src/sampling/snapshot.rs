@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rankscope_data::{Activity, CodeAddress, MICROSECOND, MILLISECOND, Stack, ThreadState};
+use rankscope_data::{CodeAddress, MICROSECOND, MILLISECOND, Stack, ThreadState};
 
 use super::Sampler;
 use super::process::Process;
 use super::task::Look;
 use super::thread::Thread;
-use crate::perf::{Event, Record, Refusal, Settings};
-use crate::unwind::{LiveMemory, Role, Unwound};
+use crate::code::Owner;
+use crate::perf::{Event, Refusal, Settings};
+use crate::python;
+use crate::unwind::{Role, Unwound, classify, is_scripted};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const ONE_SAMPLE: Settings = Settings { period: 100 * MICROSECOND, copy: 30 << 10, ring: 32 << 10 };
@@ -28,60 +30,64 @@ pub struct ThreadStack {
 
 enum Attempt {
     Waiting(Option<Event>),
-    Done(ThreadState, Unwound),
+    Done(ThreadStack),
     Skipped,
 }
 
 impl Attempt {
-    fn advance(&mut self, thread: &mut Thread, process: &mut Process) {
+    fn advance(&mut self, thread: &mut Thread, process: &mut Process, last_chance: bool) {
         let Self::Waiting(event) = self else { return };
-        if let Some(unwound) = event.as_mut().and_then(|event| first_sample(event, process)) {
-            thread.learn_role(&unwound);
-            *self = Self::Done(ThreadState::Running, unwound);
-            return;
-        }
-        match thread.stack_at_rest(process) {
-            (_, Some(unwound)) => *self = Self::Done(ThreadState::Blocked, unwound),
-            (Look::Hidden, _) => *self = Self::Done(ThreadState::Blocked, Unwound::default()),
-            (Look::Gone, _) => *self = Self::Skipped,
-            _ if event.is_some() => {}
-            _ => match Event::once(thread.tid, ONE_SAMPLE) {
-                Ok(opened) => *event = Some(opened),
-                // Other threads' events will make room.
-                Err(Refusal::LockedMemory | Refusal::Descriptors | Refusal::ThreadGone) => {}
-                Err(refusal) => {
-                    thread.refusal = Some(refusal);
-                    *self = Self::Done(ThreadState::Running, Unwound::default());
-                }
+        let (state, unwound) = match event.as_mut().and_then(|event| process.first_sample(event)) {
+            Some(unwound) => (ThreadState::Running, unwound),
+            None => match thread.stack_at_rest(process) {
+                (_, Some(unwound)) => (ThreadState::Blocked, unwound),
+                (Look::Hidden, _) => (ThreadState::Blocked, Unwound::default()),
+                (Look::Gone, _) => return *self = Self::Skipped,
+                _ if !last_chance && may_yet_be_sampled(event, thread) => return,
+                _ => (ThreadState::Running, Unwound::default()),
             },
-        }
-    }
-
-    fn finish(self, thread: &Thread, process: &Process) -> Option<ThreadStack> {
-        let (state, unwound) = match self {
-            Self::Done(state, unwound) => (state, unwound),
-            Self::Waiting(_) => (ThreadState::Running, Unwound::default()),
-            Self::Skipped => return None,
         };
-        let seen = !unwound.places.is_empty();
-        (!matches!(thread.role, Role::Unknown | Role::Service)).then(|| ThreadStack {
-            tid: thread.tid,
-            main: thread.role == Role::Main,
-            state,
-            stack: if seen { process.stack(&unwound) } else { process.frameless(Activity::User) },
-            frames: unwound.places.iter().map(|place| place.address).collect(),
-        })
+        *self = Self::Done(describe(thread, process, state, &unwound));
     }
 }
 
-fn first_sample(event: &mut Event, process: &mut Process) -> Option<Unwound> {
-    let mut first = None;
-    event.drain(|record| {
-        if let (Record::Tick(tick), None) = (record, &first) {
-            first = Some(process.unwind_tick(&tick, &mut LiveMemory::new(process.pid)));
+fn may_yet_be_sampled(event: &mut Option<Event>, thread: &mut Thread) -> bool {
+    if event.is_none() {
+        match Event::once(thread.tid, ONE_SAMPLE) {
+            Ok(opened) => *event = Some(opened),
+            // Other threads' events will make room.
+            Err(Refusal::LockedMemory | Refusal::Descriptors | Refusal::ThreadGone) => {}
+            Err(refusal) => {
+                thread.refusal = Some(refusal);
+                return false;
+            }
         }
-    });
-    first
+    }
+    true
+}
+
+/// What is known of a thread that has just been unwound, or could not be.
+fn describe(
+    thread: &mut Thread,
+    process: &mut Process,
+    state: ThreadState,
+    unwound: &Unwound,
+) -> ThreadStack {
+    thread.learn_from(unwound);
+    let python = is_scripted(unwound).then(|| process.python_frames(thread.tid)).flatten();
+    let mut frames: Vec<_> = unwound.places.iter().map(|place| place.address).collect();
+    if let Some(python) = &python {
+        let interpreter = unwound.places.iter().position(|place| place.owner == Owner::Interpreter);
+        frames.splice(interpreter.unwrap_or(frames.len()).., python.iter().copied());
+    }
+    let stack = python::under(&classify(&unwound.places), &python.unwrap_or_default());
+    ThreadStack {
+        tid: thread.tid,
+        main: thread.role == Role::Main,
+        state,
+        stack: process.modules().intern(stack),
+        frames,
+    }
 }
 
 impl Sampler {
@@ -100,21 +106,26 @@ impl Sampler {
         let mut ranks: Vec<_> = samplers.into_iter().map(begin).collect();
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let mut waiting = false;
+            let (mut waiting, last_chance) = (false, Instant::now() >= deadline);
             for (sampler, attempts) in &mut ranks {
                 for (thread, attempt) in sampler.threads.iter_mut().zip(attempts) {
-                    attempt.advance(thread, &mut sampler.process);
+                    attempt.advance(thread, &mut sampler.process, last_chance);
                     waiting |= matches!(attempt, Attempt::Waiting(_));
                 }
             }
-            if !waiting || Instant::now() >= deadline {
+            if !waiting {
                 break;
             }
             std::thread::sleep(Duration::from_millis(1));
         }
         let finish = |(sampler, attempts): (&mut Sampler, Vec<Attempt>)| {
             let pairs = sampler.threads.iter().zip(attempts);
-            pairs.filter_map(|(thread, attempt)| attempt.finish(thread, &sampler.process)).collect()
+            let computing = pairs.filter(|(thread, _)| !matches!(thread.role, Role::Unknown | Role::Service));
+            computing
+                .filter_map(
+                    |(_, attempt)| if let Attempt::Done(stack) = attempt { Some(stack) } else { None },
+                )
+                .collect()
         };
         ranks.into_iter().map(finish).collect()
     }

@@ -4,6 +4,7 @@ use rankscope_data::{Activity, MILLISECOND, Nanos, SECOND, Sample};
 
 use super::now;
 use super::process::Process;
+use super::script::{NATIVE_SHARE, Script};
 use super::task::{Look, Task};
 use super::tuning::{Demand, Tuning};
 use crate::perf::{Event, Record, Refusal, Settings};
@@ -25,6 +26,8 @@ pub struct Thread {
     pub refusal: Option<Refusal>,
     pub ticks: u64,
     pub timeline: Timeline,
+    /// Present if the thread runs Python.
+    pub script: Option<Script>,
     event: Option<Event>,
     glimpses: Option<Glimpses>,
     last_look: Look,
@@ -46,6 +49,7 @@ impl Thread {
             refusal: None,
             ticks: 0,
             timeline: Timeline::default(),
+            script: None,
             event: None,
             glimpses: None,
             last_look: Look::Gone,
@@ -70,9 +74,12 @@ impl Thread {
         }
     }
 
-    pub fn learn_role(&mut self, unwound: &Unwound) {
+    pub fn learn_from(&mut self, unwound: &Unwound) {
         if self.role == Role::Unknown {
             self.role = unwind::role(unwound);
+        }
+        if self.script.is_none() && unwind::is_scripted(unwound) {
+            self.script = Some(Script::default());
         }
     }
 
@@ -95,7 +102,7 @@ impl Thread {
             _ => self.task.look() == look,
         };
         if undisturbed {
-            self.learn_role(&unwound);
+            self.learn_from(&unwound);
         }
         (look, undisturbed.then_some(unwound))
     }
@@ -106,7 +113,8 @@ impl Thread {
             return self.stop(time);
         }
         self.timeline.catch_up(time);
-        self.tune(process, demand, time);
+        let share = if self.script.is_some() { NATIVE_SHARE } else { 1.0 };
+        self.tune(process, Demand { hertz: demand.hertz * share, ..demand }, time);
         if self.event.is_none() {
             self.glimpse(process, time);
             return;
@@ -116,6 +124,12 @@ impl Thread {
         }
         if self.timeline.sleeps_unseen() && time >= self.next_look {
             self.see_sleep(process, time);
+        }
+        if let Some(script) = &mut self.script {
+            script.collect(process);
+            if !self.timeline.is_asleep() {
+                script.read(self.tid, &mut self.task, process, demand.hertz, time);
+            }
         }
     }
 
@@ -127,7 +141,7 @@ impl Thread {
             Record::SwitchedOut { time, runnable } => self.timeline.switch_out(time, runnable),
             Record::Tick(tick) => {
                 let unwound = process.unwind_tick(&tick, &mut live);
-                self.learn_role(&unwound);
+                self.learn_from(&unwound);
                 self.tuning.note(&unwound);
                 self.ticks += 1;
                 self.timeline.sample(tick.time, process.stack(&unwound), tick.after_system_call);
@@ -151,6 +165,7 @@ impl Thread {
         if let Some(mut glimpses) = self.glimpses.take() {
             glimpses.take(time, &mut self.samples);
         }
+        self.script.iter_mut().for_each(Script::stop);
         self.task.close();
         self.next_open = 0;
     }
@@ -210,13 +225,13 @@ impl Thread {
         let interval = SECOND as f64 / self.demand.hertz;
         let earliest = time.saturating_sub((interval * MOST_LOOKS_SAVED) as Nanos);
         self.next_look = self.next_look.max(earliest).saturating_add(interval as Nanos);
-        match self.stack_at_rest(process) {
-            // After a switch, it would be the stack of a later sleep.
-            (_, Some(unwound)) if self.event.as_ref().is_some_and(|event| !event.has_news()) => {
-                self.timeline.see_sleep(process.stack(&unwound));
-            }
-            (Look::Hidden, _) => self.next_look = time + RETRY,
-            _ => {}
+        let (look, unwound) = self.stack_at_rest(process);
+        let stack = unwound.map(|unwound| process.present_stack(self.tid, &unwound));
+        // After a switch, it could be the stack of a later sleep.
+        if let Some(stack) = stack.filter(|_| self.event.as_ref().is_some_and(|event| !event.has_news())) {
+            self.timeline.see_sleep(stack);
+        } else if look == Look::Hidden {
+            self.next_look = time + RETRY;
         }
     }
 
@@ -225,7 +240,7 @@ impl Thread {
         self.stirred |= look == Look::Awake || look != self.last_look && self.glimpses.is_some();
         self.last_look = look;
         let stack = match (look, unwound) {
-            (_, Some(unwound)) => Some(process.stack(&unwound)),
+            (_, Some(unwound)) => Some(process.present_stack(self.tid, &unwound)),
             (Look::Awake | Look::Gone, _) => None,
             _ => Some(process.frameless(Activity::User)),
         };
@@ -248,6 +263,9 @@ impl Thread {
         samples
             .iter_mut()
             .for_each(|sample| sample.at = sample.at.clamp(sample.span.start, sample.span.end - 1));
+        if let Some(script) = &mut self.script {
+            script.pairing.complete(&mut samples, process.modules());
+        }
         samples
     }
 }

@@ -10,7 +10,7 @@ use rankscope_data::Symbol;
 
 use crate::code::tables::Functions;
 use crate::code::{Module, Owner};
-use crate::x86_64;
+use crate::{python, x86_64};
 use dwarf::{Dwarf, Inlined};
 pub use routine::{Routine, Work, mpi_call_name};
 
@@ -84,7 +84,8 @@ pub fn resolve(module: &Module, offset: u64) -> Vec<Symbol> {
     let mut source = module.source.lock().unwrap();
     let source = source.get_or_insert_with(|| Source::read(module).unwrap_or_default());
     let module_name = module.path.file_name().unwrap_or_default().to_string_lossy();
-    let runtime = module.place(offset, false).owner != Owner::User;
+    let runtime =
+        module.place(offset, false).owner != Owner::User || python::is_numerical_library(&module.path);
     let symbol = |frame: Inlined| {
         let function = match &frame.name {
             Some(name) => names::readable(name, frame.is_c)

@@ -8,6 +8,7 @@ mod work;
 
 use std::sync::Arc;
 
+pub use axis::Axis;
 pub use glimpses::Glimpses;
 use rankscope_data::{Nanos, Sample, Span, Stack, ThreadState};
 pub use switches::{Placeholders, Timeline, Totals};

@@ -86,8 +86,12 @@ impl Timeline {
         self.yields() && self.polls.nearest(0).is_none()
     }
 
+    pub fn is_asleep(&self) -> bool {
+        self.phase == Phase::Asleep
+    }
+
     pub fn sleeps_unseen(&self) -> bool {
-        self.phase == Phase::Asleep && !self.sleeps.last_is_seen()
+        self.is_asleep() && !self.sleeps.last_is_seen()
     }
 
     pub fn see_sleep(&mut self, stack: Arc<Stack>) {

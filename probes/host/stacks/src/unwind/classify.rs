@@ -24,11 +24,18 @@ pub enum Role {
 pub fn role(unwound: &Unwound) -> Role {
     let mut owners = unwound.places.iter().rev().map(|place| place.owner);
     match owners.clone().find(|owner| !matches!(owner, Owner::System | Owner::Tool)) {
-        Some(Owner::User) => Role::Own,
+        Some(Owner::User | Owner::Interpreter) => Role::Own,
         Some(Owner::OpenMp) => Role::OpenMpWorker,
         _ if unwound.complete && owners.any(|owner| owner != Owner::System) => Role::Service,
         _ => Role::Unknown,
     }
+}
+
+/// Whether the thread's outermost work is to interpret Python.
+pub fn is_scripted(unwound: &Unwound) -> bool {
+    let mut owners = unwound.places.iter().rev().map(|place| place.owner);
+    unwound.complete
+        && owners.find(|owner| !matches!(owner, Owner::System | Owner::Tool)) == Some(Owner::Interpreter)
 }
 
 pub fn classify(places: &[Arc<Place>]) -> Stack {
@@ -36,7 +43,9 @@ pub fn classify(places: &[Arc<Place>]) -> Stack {
     let under_mpi = places.iter().rposition(|place| place.owner == Owner::Mpi).map_or(0, |last| last + 1);
     let is_user = |place: &&Arc<Place>| place.owner == Owner::User;
     let boundary = under_mpi + places[under_mpi..].iter().take_while(|place| !is_user(place)).count();
-    let (called, callers) = places.split_at(boundary);
+    // To what it calls, the interpreter stands for the user's Python code.
+    let interpreter = places[under_mpi..boundary].iter().position(|place| place.owner == Owner::Interpreter);
+    let (called, callers) = places.split_at(interpreter.map_or(boundary, |index| under_mpi + index));
     let frames = callers.iter().filter(is_user).map(|place| place.address).collect();
     if called.is_empty() {
         return Stack { activity: Activity::User, callee: None, frames };

@@ -6,6 +6,6 @@ mod memory;
 mod search;
 mod walk;
 
-pub use classify::{Role, classify, role};
+pub use classify::{Role, classify, is_scripted, role};
 pub use memory::{LiveMemory, StackMemory};
 pub use walk::{Unwinder, Unwound};
