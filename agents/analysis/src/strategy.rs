@@ -19,6 +19,17 @@ pub enum MpiProbe {
     Events,
 }
 
+impl MpiProbe {
+    /// As the search log names it.
+    pub fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Off => None,
+            Self::Count => Some("mpi-count"),
+            Self::Events => Some("mpi-events"),
+        }
+    }
+}
+
 impl Merge for MpiProbe {
     fn merge(&mut self, other: Self) {
         *self = other.max(*self);
@@ -70,8 +81,8 @@ pub struct Digest {
     pub uses_mpi: bool,
     /// Whether the search goes on until the job or a set duration ends.
     pub held: bool,
-    /// Whether the probe is in the ranks already, so that using it needs no injection.
-    pub preloaded: bool,
+    /// Whether to use the MPI probe even in a healthy job: it is loaded already, or a timeline is wanted.
+    pub enter: bool,
     /// Whether entering was tried, and failed in every rank.
     pub shut_out: bool,
     pub elapsed: f64,
@@ -145,7 +156,7 @@ impl Strategy {
             Self::Count => going.then(|| step("count", MpiProbe::Count, pace(job), job)),
             Self::Trace => going.then(|| events("events", job)),
             Self::Mpi => search(job, rank),
-            Self::Auto if job.preloaded || job.steps.contains_key("count") => search(job, rank),
+            Self::Auto if job.enter || job.steps.contains_key("count") => search(job, rank),
             Self::Auto => {
                 let [low, high] = job.mpi.interval();
                 let clear = job.recurs && (low >= HOLDS || high < HOLDS && job.elapsed >= 1.0)

@@ -81,17 +81,22 @@ impl Report {
             .map_err(|error| FileError { path: path.to_owned(), problem: Problem::Unwritable(error) })
     }
 
+    /// Fails as [`Report::write`] would, but leaves the file as it is.
+    pub fn check_writable(path: &Path) -> Result<(), FileError> {
+        let checked = match path.metadata() {
+            Ok(existing) if existing.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(existing) if !existing.is_file() => Ok(()),
+            _ => draft_beside(path).map(drop),
+        };
+        checked.map_err(|error| FileError { path: path.to_owned(), problem: Problem::Unwritable(error) })
+    }
+
     fn replace(&self, path: &Path) -> io::Result<()> {
         // Renaming over a device such as /dev/null would destroy it.
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
             return self.write_to(&File::options().write(true).open(path)?);
         }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let draft = tempfile::Builder::new()
-            .prefix(".rankscope-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(path.parent().unwrap_or(&path))
-            .map_err(|error| io::Error::from(error.kind()))?;
+        let (draft, path) = draft_beside(path)?;
         self.write_to(draft.as_file())?;
         draft.persist(&path)?;
         Ok(())
@@ -125,4 +130,15 @@ fn read_bounded(path: &Path) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(MOST_BYTES).read_to_end(&mut bytes).map_err(Problem::Unreadable)?;
     Ok(bytes)
+}
+
+/// A temporary file in the folder where the path really leads, and that real path.
+fn draft_beside(path: &Path) -> io::Result<(tempfile::NamedTempFile, PathBuf)> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let draft = tempfile::Builder::new()
+        .prefix(".rankscope-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(&path))
+        .map_err(|error| io::Error::from(error.kind()))?;
+    Ok((draft, path))
 }

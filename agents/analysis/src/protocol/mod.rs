@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::Evidence;
 use crate::focus::Focus;
 use crate::merge::{Least, Merge, Most, Top, mergeable};
-use crate::strategy::{Digest, Probes, Wish};
+use crate::strategy::{Digest, Probes, Strategy, Wish};
 use crate::waits::one_sided::Notices;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,12 +33,15 @@ pub struct Request {
     pub mail: Mail,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Order {
     /// Say what job the ranks belong to.
     Describe,
-    /// Forget all evidence, for a new search.
-    Reset,
+    /// Forget all evidence, and begin a new search of a job of this size.
+    Search {
+        size: u32,
+        strategy: Strategy,
+    },
     Propose(Arc<Digest>),
     /// Load the probe where it is needed, and patch its slots.
     Prepare(Probes),

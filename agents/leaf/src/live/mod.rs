@@ -1,0 +1,216 @@
+//! The real ranks of one leaf.
+
+mod expense;
+mod rank;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use nix::time::ClockId;
+use rankscope_analysis::evidence::Coverage;
+use rankscope_analysis::merge::Least;
+use rankscope_analysis::observation::Observation;
+use rankscope_analysis::protocol::{JobFacts, Window};
+use rankscope_analysis::strategy::{MpiProbe, Probes, RankWish};
+use rankscope_data::{CodeAddress, MILLISECOND, Nanos, Rank, RankSet, SECOND, Symbol, ThreadState, stable_hash};
+use rankscope_process::Job;
+use rankscope_stacks::{Modules, Sampler};
+use rankscope_tree::now;
+
+use self::rank::LiveRank;
+use crate::{Setup, Source};
+
+/// The calls that all of a leaf's ranks may record in one window, which bounds its memory.
+const EVENT_POOL: f64 = 120_000.0;
+/// So many events fit a rank's ring with room to spare.
+const EVENTS_BETWEEN_POLLS: f64 = 8_000.0;
+/// Unwind tables are loaded during the first samples, which is set-up and not overhead.
+const WARM_UP: Nanos = 100 * MILLISECOND;
+const ENTERING_AT_ONCE: usize = 16;
+
+pub struct Host {
+    name: String,
+    job: Option<Job>,
+    modules: Modules,
+    ranks: Vec<LiveRank>,
+    window: Option<Window>,
+    /// The agent's CPU time that is set-up, or belongs to an earlier search.
+    not_overhead: Nanos,
+    warm_at: Option<Nanos>,
+}
+
+pub fn process_cpu() -> Nanos {
+    ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map_or(0, |time| Duration::from(time).as_nanos() as Nanos)
+}
+
+impl Host {
+    pub fn new(setup: Setup) -> Self {
+        let job = setup.key.as_ref().and_then(rankscope_process::find);
+        let mut found: BTreeMap<Rank, _> = BTreeMap::new();
+        found.extend(job.iter().flat_map(|job| &job.ranks).map(|process| (process.rank, (process.pid, None))));
+        found.extend(setup.arrivals.into_iter().map(|arrival| (arrival.rank, (arrival.pid, Some(arrival)))));
+        found.retain(|&rank, _| setup.ranks.as_ref().is_none_or(|mine| mine.contains(rank)));
+        let modules = Modules::new();
+        let ranks = found.into_iter().map(|(rank, (pid, arrival))| {
+            let process = job.iter().flat_map(|job| &job.ranks).find(|process| process.pid == pid);
+            LiveRank::open(rank, pid, process.cloned(), arrival, &modules)
+        });
+        let ranks = ranks.collect();
+        let name = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        Self { name, job, modules, ranks, window: None, not_overhead: 0, warm_at: None }
+    }
+
+    fn as_set_up<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = process_cpu();
+        let result = work(self);
+        self.not_overhead += process_cpu() - before;
+        result
+    }
+
+    fn call_rate(&self) -> f64 {
+        self.ranks.iter().map(|rank| rank.expense.call_rate).sum()
+    }
+
+    fn switch_mpi(&mut self, probes: &Probes) {
+        self.ranks.iter_mut().for_each(|rank| rank.switch(probes.mpi, probes));
+    }
+}
+
+impl Source for Host {
+    fn ranks(&self) -> RankSet {
+        self.ranks.iter().map(|rank| rank.rank).collect()
+    }
+
+    fn describe(&self) -> Option<JobFacts> {
+        let lowest = self.ranks.first()?;
+        let mut job = self.job.clone().map_or_else(rankscope_report::Job::default, |job| rankscope_report::Job {
+            ranks: job.size,
+            command: job.command,
+            program: job.program,
+            mpi: job.mpi,
+            directory: job.directory,
+            environment: job.environment,
+            ..rankscope_report::Job::default()
+        });
+        if job.mpi.is_empty() {
+            job.mpi = lowest.mpi_version().unwrap_or_default();
+        }
+        Some(JobFacts { lowest_rank: lowest.rank, job, hosts: BTreeMap::from([(self.name.clone(), self.ranks())]) })
+    }
+
+    fn reset(&mut self) {
+        if self.window.take().is_some() {
+            self.ranks.iter_mut().for_each(LiveRank::reset);
+        }
+        self.not_overhead = process_cpu();
+    }
+
+    fn prepare(&mut self, probes: &Probes) {
+        if probes.mpi != MpiProbe::Off && self.ranks.iter().any(LiveRank::may_enter) {
+            self.as_set_up(|host| {
+                let each = host.ranks.len().div_ceil(ENTERING_AT_ONCE);
+                std::thread::scope(|scope| {
+                    for ranks in host.ranks.chunks_mut(each) {
+                        scope.spawn(|| ranks.iter_mut().for_each(LiveRank::enter));
+                    }
+                });
+            });
+        }
+        self.ranks.iter_mut().for_each(|rank| rank.get_ready(probes));
+        let deadline = now() + SECOND;
+        while !self.ranks.iter().all(LiveRank::is_ready) && now() < deadline {
+            std::thread::sleep(Duration::from_micros(300));
+        }
+    }
+
+    fn begin(&mut self, window: &Window, wishes: &BTreeMap<Rank, RankWish>) {
+        if self.window.is_none() {
+            self.warm_at = Some(window.start + WARM_UP);
+        }
+        let (all_calls, count) = (self.call_rate().max(1.0), self.ranks.len() as f64);
+        for rank in &mut self.ranks {
+            rank.sample_at(window.hertz * wishes.get(&rank.rank).map_or(1.0, |wish| wish.density));
+        }
+        if self.window.as_ref().is_none_or(|open| open.number != window.number) {
+            std::thread::sleep(Duration::from_nanos(window.start.saturating_sub(now()).min(SECOND)));
+            for rank in &mut self.ranks {
+                let share = rank.expense.call_rate / all_calls + 1.0 / count;
+                rank.open_window(&window.probes, (EVENT_POOL * share) as usize);
+            }
+        }
+        self.window = Some(window.clone());
+    }
+
+    fn rest(&mut self) {
+        self.switch_mpi(&Probes::default());
+        self.ranks.iter_mut().for_each(|rank| rank.sample_at(0.0));
+        if let Some(window) = &mut self.window {
+            (window.hertz, window.probe_until) = (0.0, None);
+        }
+    }
+
+    fn poll(&mut self) -> Duration {
+        let window = self.window.as_mut();
+        let until = window.and_then(|window| window.probe_until.take_if(|until| *until <= now()));
+        if until.is_some() {
+            self.switch_mpi(&Probes::default());
+        }
+        self.ranks.iter_mut().for_each(LiveRank::poll);
+        if self.warm_at.take_if(|at| *at <= now()).is_some() {
+            self.not_overhead = process_cpu();
+        }
+
+        let Some(window) = &self.window else { return Duration::from_millis(50) };
+        // Jitter keeps the looks at blocked threads out of step with the job's iterations.
+        let for_samples = (3.0 / window.hertz).clamp(0.008, 0.1) * (0.5 + fastrand::f64());
+        let tracing = self.ranks.iter().filter(|rank| rank.is_tracing());
+        let for_events = EVENTS_BETWEEN_POLLS / tracing.map(|rank| rank.expense.call_rate).fold(0.0, f64::max);
+        let for_budget = window.probe_until.map_or(f64::MAX, |until| rankscope_data::seconds(until.saturating_sub(now())));
+        Duration::from_secs_f64(for_samples.min(for_events).min(for_budget))
+    }
+
+    fn observe(&mut self) -> Vec<Observation> {
+        let (host, end) = (stable_hash(&self.name), now());
+        let mut observations: Vec<_> = self.ranks.iter_mut().map(|rank| rank.observe(host, end)).collect();
+        let threads: usize = observations.iter().map(|seen| seen.threads.len().max(1)).sum();
+        let agent = if self.warm_at.is_some() { 0 } else { process_cpu().saturating_sub(self.not_overhead) };
+        let room = Least((EVENT_POOL / self.call_rate() * SECOND as f64) as Nanos);
+        for seen in &mut observations {
+            seen.cost.spent.0 += agent / threads as u64;
+            seen.cost.room = Some(room);
+            seen.cost.per_sample.0 = Sampler::SAMPLE_COST;
+        }
+        observations
+    }
+
+    fn coverage(&self) -> Coverage {
+        let mut coverage = Coverage::default();
+        self.ranks.iter().for_each(|rank| rank.cover(&mut coverage));
+        coverage
+    }
+
+    fn resolve(&mut self, addresses: &[CodeAddress]) -> Vec<Vec<Symbol>> {
+        let symbols = self.as_set_up(|host| {
+            // Reading a large program's debug information can outlast the probes' lease.
+            let modules = host.modules.clone();
+            std::thread::scope(|scope| {
+                let (sender, resolved) = std::sync::mpsc::channel();
+                scope.spawn(move || sender.send(modules.resolve(addresses)));
+                loop {
+                    match resolved.recv_timeout(Duration::from_millis(20)) {
+                        Err(std::sync::mpsc::RecvTimeoutError::Timeout) => host.ranks.iter_mut().for_each(LiveRank::renew),
+                        finished => break finished.unwrap_or_default(),
+                    }
+                }
+            })
+        });
+        symbols.into_iter().map(Option::unwrap_or_default).collect()
+    }
+
+    fn snapshot(&mut self) -> Vec<(Rank, ThreadState, Vec<CodeAddress>)> {
+        let sampled = self.ranks.iter_mut().filter_map(|rank| Some((rank.rank, rank.sampler.as_mut()?)));
+        let (ranks, samplers): (Vec<_>, Vec<_>) = sampled.unzip();
+        let stacks = ranks.into_iter().zip(Sampler::snapshot_all(samplers));
+        stacks.flat_map(|(rank, threads)| threads.into_iter().map(move |thread| (rank, thread.state, thread.frames))).collect()
+    }
+}

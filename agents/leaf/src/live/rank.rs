@@ -1,0 +1,272 @@
+//! One real rank: its sampler and, once it has been entered, its probe.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rankscope_analysis::evidence::Coverage;
+use rankscope_analysis::merge::Table;
+use rankscope_analysis::observation::Observation;
+use rankscope_analysis::strategy::{MpiProbe, Probes};
+use rankscope_data::{CodeAddress, Family, ModuleId, Nanos, Rank, RankSet, Site, Span, ThreadSamples, Totals};
+use rankscope_link::{Arrival, Link, LinkError, Mode};
+use rankscope_process::RankProcess;
+use rankscope_stacks::{AddressSpace, Modules, Sampler};
+use rankscope_tree::now;
+
+use super::expense::Expense;
+
+/// All of a rank's threads together are sampled no more often than this.
+const MOST_SAMPLES: f64 = 4000.0;
+
+pub struct LiveRank {
+    pub rank: Rank,
+    pub sampler: Option<Sampler>,
+    pub expense: Expense,
+    pid: u32,
+    process: Option<RankProcess>,
+    modules: Modules,
+    link: Option<Link>,
+    /// Why the rank cannot be entered, and whether to try again.
+    refusal: Option<(String, bool)>,
+    notes: BTreeSet<String>,
+    probe: MpiProbe,
+    families: Vec<Family>,
+    /// What the MPI probe did in the open window.
+    window_probe: MpiProbe,
+    window_start: Nanos,
+    ended_at: Option<Nanos>,
+    threads: BTreeMap<u32, ThreadSamples>,
+    /// The totals and the cost of sampling before this search.
+    earlier: (BTreeMap<Site, Totals>, Nanos),
+}
+
+impl LiveRank {
+    pub fn open(rank: Rank, pid: u32, process: Option<RankProcess>, arrival: Option<Arrival>, modules: &Modules) -> Self {
+        let mut this = Self {
+            rank,
+            sampler: None,
+            expense: Expense::default(),
+            pid,
+            process,
+            modules: modules.clone(),
+            link: None,
+            refusal: None,
+            notes: BTreeSet::new(),
+            probe: MpiProbe::Off,
+            families: Vec::new(),
+            window_probe: MpiProbe::Off,
+            window_start: now(),
+            ended_at: None,
+            threads: BTreeMap::new(),
+            earlier: Default::default(),
+        };
+        if let Some(arrival) = arrival {
+            this.accept(Link::adopt(&arrival));
+        }
+        match Sampler::open(pid, modules) {
+            Ok(sampler) => this.sampler = Some(sampler),
+            Err(error) if this.is_alive() => drop(this.notes.insert(sentence("It cannot be sampled", &error.to_string(), pid))),
+            Err(_) => {}
+        }
+        this
+    }
+
+    fn is_alive(&self) -> bool {
+        self.process.as_ref().map(RankProcess::alive).or(self.link.as_ref().map(Link::alive)).unwrap_or(false)
+    }
+
+    pub fn mpi_version(&self) -> Option<String> {
+        self.link.as_ref()?.mpi_version()
+    }
+
+    pub fn may_enter(&self) -> bool {
+        self.link.is_none() && self.ended_at.is_none() && self.refusal.as_ref().is_none_or(|refusal| refusal.1)
+    }
+
+    pub fn enter(&mut self) {
+        if !self.may_enter() {
+            return;
+        }
+        match Link::connect(self.pid) {
+            Err(LinkError::NotLoaded) => match rankscope_inject::load(self.pid, rankscope_link::LIBRARY) {
+                Ok(()) => self.accept(Link::connect(self.pid)),
+                Err(error) => self.refuse(&error.to_string(), false),
+            },
+            outcome => self.accept(outcome),
+        }
+    }
+
+    fn accept(&mut self, link: Result<Link, LinkError>) {
+        match link {
+            Ok(link) => (self.link, self.refusal) = (Some(link), None),
+            Err(error) => self.refuse(&error.to_string(), matches!(error, LinkError::NotInitialised)),
+        }
+    }
+
+    fn refuse(&mut self, why: &str, passing: bool) {
+        tracing::debug!(rank = self.rank, why, "not entered");
+        self.refusal = Some((sentence("The probe could not be used", why, self.pid), passing));
+    }
+
+    /// Patches the slots that the next window needs, without disturbing an open one.
+    pub fn get_ready(&mut self, probes: &Probes) {
+        let stays = self.probe != MpiProbe::Off && self.families.iter().eq(&probes.families);
+        if !stays {
+            self.switch(probes.mpi.min(MpiProbe::Count), probes);
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.link.as_ref().is_none_or(|link| link.settled() || !link.alive() || self.is_stopped())
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.sampler.as_ref().is_some_and(Sampler::stopped)
+    }
+
+    pub fn is_tracing(&self) -> bool {
+        self.probe == MpiProbe::Events
+    }
+
+    pub fn switch(&mut self, probe: MpiProbe, probes: &Probes) {
+        let Some(link) = &mut self.link else { return };
+        (self.probe, self.families) = (probe, probes.families.iter().copied().collect());
+        let mode = match probe {
+            MpiProbe::Off => Mode::Off,
+            MpiProbe::Count => Mode::Count,
+            MpiProbe::Events => Mode::Events,
+        };
+        link.set_exact_times(probes.exact);
+        let outcome = link.set(mode, &self.families);
+        self.expense.switch(probe != MpiProbe::Off, now());
+        self.check(outcome);
+    }
+
+    fn check(&mut self, outcome: Result<(), LinkError>) {
+        match outcome {
+            Ok(()) | Err(LinkError::Gone) => {}
+            Err(error) => self.refuse(&error.to_string(), false),
+        }
+    }
+
+    pub fn sample_at(&mut self, hertz: f64) {
+        let most = MOST_SAMPLES / self.threads.len().max(1) as f64;
+        self.sampler.iter_mut().for_each(|sampler| sampler.set_rate(hertz.min(most)));
+    }
+
+    pub fn open_window(&mut self, probes: &Probes, event_limit: usize) {
+        if self.is_tracing() {
+            self.switch(MpiProbe::Count, probes);
+        }
+        self.link.iter_mut().for_each(|link| link.set_event_limit(event_limit));
+        self.switch(probes.mpi, probes);
+        (self.window_probe, self.window_start) = (self.probe, now());
+        self.threads.values_mut().for_each(|thread| thread.samples.clear());
+    }
+
+    pub fn renew(&mut self) {
+        let outcome = self.link.as_mut().map_or(Ok(()), Link::poll);
+        self.check(outcome);
+    }
+
+    pub fn poll(&mut self) {
+        self.renew();
+        self.sampler.iter_mut().for_each(Sampler::poll);
+    }
+
+    pub fn reset(&mut self) {
+        self.earlier.0.clear();
+        let totals = self.with_link(|link, locate| link.totals(locate)).unwrap_or_default();
+        self.earlier = (totals.into_iter().collect(), self.sampler.as_ref().map_or(0, Sampler::cost));
+        self.expense.reset();
+    }
+
+    /// Reads the probe, with a way to name its addresses even if the rank has ended.
+    fn with_link<T>(&mut self, read: impl FnOnce(&mut Link, &mut dyn FnMut(u64) -> CodeAddress) -> T) -> Option<T> {
+        let link = self.link.as_mut()?;
+        let saved = self.ended_at.and_then(|_| link.saved_maps()).map(|maps| AddressSpace::from_maps(&maps, &self.modules));
+        let mut locate = |address| {
+            let sampled = self.sampler.as_mut().map(|sampler| sampler.locate(address)).filter(|found| found.module != ModuleId::UNKNOWN);
+            let saved = || saved.as_ref().map(|space| space.locate(address));
+            sampled.or_else(saved).unwrap_or(CodeAddress { module: ModuleId::UNKNOWN, offset: 0 })
+        };
+        Some(read(link, &mut locate))
+    }
+
+    pub fn observe(&mut self, host: u64, now: Nanos) -> Observation {
+        self.poll();
+        self.gather_samples();
+        if self.ended_at.is_none() && !self.is_alive() {
+            let last_seen = self.threads.values().filter_map(|thread| thread.samples.last()).map(|sample| sample.span.end);
+            self.ended_at = Some(last_seen.max().unwrap_or(self.window_start));
+        }
+        let traced = self.window_probe == MpiProbe::Events;
+        let read = self.with_link(|link, locate| (link.totals(locate), traced.then(|| link.trace(locate)), link.cost()));
+        let (mut totals, trace, mut cost) = (Vec::new(), None, Default::default());
+        let trace = match read {
+            Some((all, events, per_call)) => {
+                totals = all.into_iter().map(|(site, totals)| self.since_reset(site, totals)).collect();
+                cost = self.expense.update(&totals, events.as_ref(), per_call, now);
+                events
+            }
+            None => trace,
+        };
+        let threads: Vec<_> = self.threads.values().filter(|thread| !thread.samples.is_empty()).cloned().collect();
+        let sampling = self.sampler.as_ref().map_or(0, Sampler::cost).saturating_sub(self.earlier.1);
+        cost.spent.0 += sampling / threads.len().max(1) as u64;
+        let last_call = trace.iter().filter_map(|trace| trace.calls.last()).map(|call| call.span.end);
+        let end = self.ended_at.map_or(now, |ended| last_call.fold(ended, Nanos::max).min(now));
+        Observation {
+            rank: self.rank,
+            host,
+            span: Span::new(self.window_start, end.max(self.window_start)),
+            threads,
+            trace,
+            totals,
+            probed: self.window_probe != MpiProbe::Off,
+            stopped: self.is_stopped(),
+            ended: self.ended_at.is_some(),
+            cost,
+        }
+    }
+
+    fn gather_samples(&mut self) {
+        let Some(sampler) = &mut self.sampler else { return };
+        for mut new in sampler.take() {
+            new.samples.retain(|sample| sample.span.end > self.window_start);
+            let thread = self.threads.entry(new.tid).or_default();
+            thread.samples.append(&mut new.samples);
+            (thread.tid, thread.main) = (new.tid, new.main);
+        }
+        self.threads.retain(|_, thread| !thread.samples.is_empty());
+        self.notes.extend(sampler.limits());
+    }
+
+    fn since_reset(&self, site: Site, totals: Totals) -> (Site, Totals) {
+        let earlier = self.earlier.0.get(&site).copied().unwrap_or_default();
+        let totals = Totals {
+            count: totals.count.saturating_sub(earlier.count),
+            bytes: totals.bytes.saturating_sub(earlier.bytes),
+            nanos: totals.nanos.saturating_sub(earlier.nanos),
+        };
+        (site, totals)
+    }
+
+    pub fn cover(&self, coverage: &mut Coverage) {
+        let mut note = |text: String| coverage.notes.add(text, RankSet::one(self.rank));
+        self.notes.iter().cloned().for_each(&mut note);
+        if self.link.as_ref().is_some_and(|link| link.overflowed() > 0) {
+            note("The table of call sites was full, so the totals lack the calls from further sites.".to_owned());
+        }
+        if let Some((why, _)) = self.refusal.as_ref().filter(|_| self.ended_at.is_none()) {
+            note(why.clone());
+            coverage.sampled_only.insert(self.rank);
+        } else if self.link.is_some() {
+            coverage.entered.insert(self.rank);
+        }
+    }
+}
+
+/// Words a failure without the process's id, so that all ranks with one reason share one note.
+fn sentence(what: &str, why: &str, pid: u32) -> String {
+    format!("{what}: {}.", why.replace(&format!("process {pid}"), "the rank").trim_end_matches('.'))
+}

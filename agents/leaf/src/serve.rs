@@ -1,0 +1,110 @@
+//! Answers the frontend's orders.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rankscope_analysis::LeafAnalysis;
+use rankscope_analysis::merge::{Merge, Table, merged};
+use rankscope_analysis::observation::Observation;
+use rankscope_analysis::protocol::{Order, PostOffice, Reply, Request, Window};
+use rankscope_analysis::strategy::{RankWish, Strategy};
+use rankscope_data::{Rank, RankSet, Span};
+use rankscope_tree::{Clock, Port};
+
+use crate::{Analysis, Source};
+
+/// Serves until the frontend closes the tree or is lost.
+pub fn serve(source: impl Source, mut port: Port<Analysis>) {
+    let ranks = source.ranks();
+    port.ready(ranks.clone());
+    let mut leaf = Leaf {
+        source,
+        ranks,
+        office: PostOffice::default(),
+        analysis: LeafAnalysis::default(),
+        strategy: Strategy::Auto,
+        wishes: BTreeMap::new(),
+    };
+    let mut pause = Duration::from_secs(1);
+    while let Ok(request) = port.receive(pause) {
+        if let Some(request) = request {
+            let reply = leaf.answer(request, port.clock());
+            port.reply(reply);
+        }
+        pause = leaf.source.poll();
+    }
+    leaf.source.rest();
+}
+
+struct Leaf<S> {
+    source: S,
+    ranks: RankSet,
+    office: PostOffice,
+    analysis: LeafAnalysis,
+    strategy: Strategy,
+    wishes: BTreeMap<Rank, RankWish>,
+}
+
+impl<S: Source> Leaf<S> {
+    fn answer(&mut self, Request { order, mail }: Request, clock: Clock) -> Reply {
+        let mail = self.office.collect(mail, &order);
+        let mut reply = Reply::default();
+        match order {
+            Order::Describe => reply.job = self.source.describe(),
+            Order::Search { size, strategy } => {
+                (self.analysis, self.strategy) = (LeafAnalysis::new(size), strategy);
+                self.source.reset();
+            }
+            Order::Propose(job) => {
+                let wish = |rank| Some((rank, self.strategy.next(&job, &self.analysis.digest(rank))?));
+                self.wishes = self.ranks.iter().filter_map(wish).collect();
+                reply.wish = merged(self.wishes.values().map(|wish| Some(wish.step.clone())));
+            }
+            Order::Prepare(probes) => self.source.prepare(&probes),
+            Order::Begin(window) => {
+                let probe_until = window.probe_until.map(|instant| clock.to_local(instant));
+                self.source.begin(&Window { start: clock.to_local(window.start), probe_until, ..window.clone() }, &self.wishes);
+                self.analysis.begin(window);
+            }
+            Order::Survey => {
+                let mut observations = self.source.observe();
+                observations.iter_mut().for_each(|seen| to_root(seen, clock));
+                reply = self.analysis.survey(observations, clock.error());
+            }
+            Order::Match(scope) => reply.mail = self.analysis.announce(scope, &mail),
+            Order::Blame => reply.mail = self.analysis.blame(mail),
+            Order::Judge(scope) => {
+                let mut evidence = self.analysis.judge(&scope, mail);
+                evidence.coverage.merge(self.source.coverage());
+                reply.evidence = Some(Box::new(evidence));
+            }
+            Order::Rest => self.source.rest(),
+            Order::Resolve(wanted) => {
+                let addresses: Vec<_> = wanted.into_values().flatten().collect();
+                let symbols = self.source.resolve(&addresses);
+                reply.symbols = addresses.into_iter().zip(symbols.into_iter().map(Into::into)).collect();
+            }
+            Order::Timeline => reply.timelines = self.analysis.timelines(),
+            Order::Snapshot => {
+                for (rank, state, frames) in self.source.snapshot() {
+                    reply.snapshot.add((frames, state), (RankSet::one(rank), 1));
+                }
+            }
+        }
+        self.office.hold_local(&mut reply.mail, &self.ranks);
+        reply
+    }
+}
+
+fn to_root(seen: &mut Observation, clock: Clock) {
+    let convert = |span: &mut Span| *span = Span::new(clock.to_root(span.start), clock.to_root(span.end));
+    convert(&mut seen.span);
+    for sample in seen.threads.iter_mut().flat_map(|thread| &mut thread.samples) {
+        convert(&mut sample.span);
+        sample.at = clock.to_root(sample.at);
+    }
+    if let Some(trace) = &mut seen.trace {
+        convert(&mut trace.span);
+        trace.calls.iter_mut().for_each(|call| convert(&mut call.span));
+    }
+}

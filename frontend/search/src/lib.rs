@@ -1,0 +1,16 @@
+//! Leads a search: starts the agents, names the windows and keeps the report. Every command that
+//! measures a job does so through a [`Session`].
+
+#![forbid(unsafe_code)]
+
+mod launch;
+mod search;
+mod session;
+mod settings;
+mod sources;
+pub mod target;
+
+pub use launch::Launch;
+pub use search::{Observer, Search};
+pub use session::{Session, ThreadGroup};
+pub use settings::Settings;

@@ -1,0 +1,245 @@
+//! One search: step after step, until the strategy, the user or the job ends it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rankscope_analysis::budget::{self, Allowance};
+use rankscope_analysis::conclude::{self, Context};
+use rankscope_analysis::evidence::{Cost, Evidence};
+use rankscope_analysis::protocol::{Order, Request, Scope, Window};
+use rankscope_analysis::strategy::{Digest, MpiProbe, Strategy, Wish};
+use rankscope_data::{MILLISECOND, Nanos, RankSet, seconds};
+use rankscope_logp::Model;
+use rankscope_report::{Agents, Report, Step, Verdict};
+use rankscope_tree::now;
+
+use crate::{Session, Settings, sources};
+
+/// How often a step is analysed again because agents were lost while it was.
+const MOST_TRIES: usize = 3;
+/// Beyond this, a long search's log joins steps of one kind.
+const MOST_STEPS: usize = 100;
+
+/// Whoever follows a search.
+pub trait Observer {
+    fn step_begins(&mut self, _step: &Step) {}
+
+    /// What is known after a step.
+    fn provisional(&mut self, _report: &Report) {}
+
+    /// Asked many times a second. The search then ends at once, with what it has.
+    fn interrupted(&mut self) -> bool;
+
+    /// Asked likewise, for a job whose end the observer sees first.
+    fn job_ended(&mut self) -> bool {
+        false
+    }
+}
+
+pub struct Search<'a> {
+    session: &'a mut Session,
+    settings: &'a Settings,
+    network: Option<Model>,
+    report: Report,
+    digest: Digest,
+    window: Window,
+    cost: Cost,
+    /// The time measured so far, without set-up, as of `counted_until`.
+    elapsed: Nanos,
+    counted_until: Nanos,
+    cpu_at_start: Nanos,
+    partly_counted: bool,
+}
+
+#[derive(PartialEq)]
+enum Ending {
+    Finished,
+    CutShort,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(session: &'a mut Session, settings: &'a Settings) -> anyhow::Result<Self> {
+        let shape = session.tree.shape();
+        let report = Report {
+            job: session.job.clone(),
+            strategy: settings.strategy.name().to_owned(),
+            agents: Agents { count: shape.agents, depth: shape.depth },
+            ..Report::new()
+        };
+        let holds = matches!(settings.strategy, Strategy::Count | Strategy::Trace | Strategy::Look);
+        let digest = Digest {
+            ranks: report.job.ranks,
+            uses_mpi: !report.job.mpi.is_empty() || report.job.ranks > 1,
+            held: holds && settings.duration.is_some(),
+            enter: settings.trace,
+            ..Digest::default()
+        };
+        Ok(Self {
+            network: settings.network_model()?,
+            session,
+            settings,
+            report,
+            digest,
+            window: Window::default(),
+            cost: Cost::default(),
+            elapsed: 0,
+            counted_until: 0,
+            cpu_at_start: 0,
+            partly_counted: false,
+        })
+    }
+
+    /// For a job that was started with the probe in it: the search lasts as long as the job.
+    pub fn for_whole_run(mut self) -> Self {
+        (self.digest.held, self.digest.enter) = (true, true);
+        self
+    }
+
+    /// Leaves every probe off.
+    pub fn run(mut self, observer: &mut dyn Observer) -> anyhow::Result<Report> {
+        self.session.ask(Order::Search { size: self.report.job.ranks, strategy: self.settings.strategy })?;
+        self.cpu_at_start = self.shared_cpu();
+        let ending = self.steps(observer);
+        self.session.ask(Order::Rest)?;
+        self.report.complete = ending? == Ending::Finished;
+        if self.settings.trace {
+            let timelines = self.session.ask(Order::Timeline)?.timelines;
+            self.report.trace = conclude::timeline(&timelines, &self.session.names);
+        }
+        Ok(self.report)
+    }
+
+    fn steps(&mut self, observer: &mut dyn Observer) -> anyhow::Result<Ending> {
+        let limit = self.settings.duration.map_or(Nanos::MAX, |duration| duration.as_nanos().try_into().unwrap_or(Nanos::MAX));
+        while let Some(mut wish) = self.session.ask(Order::Propose(Arc::new(self.digest.clone())))?.wish {
+            wish.nanos.0 = wish.nanos.0.min(limit - self.elapsed);
+            wish.probes.exact = self.settings.budget >= 1.0;
+            let end = self.begin(&wish, observer)?;
+            let mut stop = None;
+            while stop.is_none() && now() < end {
+                std::thread::sleep(Duration::from_nanos(end.saturating_sub(now()).min(40 * MILLISECOND)));
+                let ended = observer.job_ended() || self.session.has_ended_here();
+                stop = if observer.interrupted() { Some(Ending::CutShort) } else { ended.then_some(Ending::Finished) };
+            }
+            let Some(ended) = self.review(&wish)? else { return Ok(Ending::CutShort) };
+            observer.provisional(&self.report);
+            let out_of_time = self.elapsed + 10 * MILLISECOND >= limit;
+            if let Some(ending) = stop.or((ended || out_of_time).then_some(Ending::Finished)) {
+                return Ok(ending);
+            }
+        }
+        Ok(Ending::Finished)
+    }
+
+    /// Opens or prolongs a window, and says when to review it.
+    fn begin(&mut self, wish: &Wish, observer: &mut dyn Observer) -> anyhow::Result<Nanos> {
+        let Allowance { length, probe_for, hertz } = budget::allow(wish, self.settings.budget, self.elapsed, &self.cost);
+        let probes = ["sampling"].into_iter().chain(wish.probes.mpi.name()).map(str::to_owned).collect();
+        let step = self.report.search.last().map_or(1, |step| step.step + 1);
+        let step = Step { step, name: wish.name.0.clone(), probes, ..Step::default() };
+        observer.step_begins(&step);
+        self.report.search.push(step);
+
+        self.elapsed += if self.counted_until > 0 { now() - self.counted_until } else { 0 };
+        self.session.ask(Order::Prepare(wish.probes.clone()))?;
+        // The order must reach the deepest leaf before the window opens.
+        let start = now() + Nanos::from(self.report.agents.depth) * MILLISECOND;
+        let extends = wish.extend && self.digest.extendable && wish.probes == self.window.probes;
+        self.window = Window {
+            number: self.window.number + u32::from(!extends),
+            start: if extends { self.window.start } else { start },
+            probes: wish.probes.clone(),
+            probe_until: probe_for.map(|length| start + length),
+            hertz,
+            keep_timeline: self.settings.trace,
+        };
+        self.partly_counted |= probe_for.is_some();
+        self.session.ask(Order::Begin(self.window.clone()))?;
+        self.counted_until = start;
+        Ok(start + length)
+    }
+
+    /// Brings the report up to date. Says whether the job has ended, or `None` if every agent is lost.
+    fn review(&mut self, wish: &Wish) -> anyhow::Result<Option<bool>> {
+        let measured_until = now();
+        let (scope, mut evidence) = self.gather()?;
+        let length = measured_until.saturating_sub(std::mem::replace(&mut self.counted_until, measured_until));
+        self.elapsed += length;
+        if evidence.ranks.is_empty() {
+            self.report.coverage.missing_ranks = RankSet::world(self.report.job.ranks);
+            self.report.coverage.notes.extend(self.session.tree.notes());
+            self.report.verdict = if self.report.seconds > 0.0 { self.report.verdict } else { Verdict::NotMeasurable };
+            return Ok(None);
+        }
+        let holders = evidence.addresses().filter_map(|address| Some((address, evidence.modules.get(&address.module)?.0)));
+        self.session.resolve(holders)?;
+        evidence.cost.spent.0 += self.shared_cpu().saturating_sub(self.cpu_at_start) / evidence.ranks.len();
+        self.cost = evidence.cost.clone();
+
+        let window = measured_until.saturating_sub(self.window.start);
+        let whole = scope.events.is_some_and(|events| events.end + window / 20 >= measured_until);
+        self.digest.extendable = whole && self.window.probe_until.is_none();
+        (self.digest.window, self.digest.elapsed) = (seconds(window), seconds(self.elapsed));
+        *self.digest.steps.entry(wish.name.0.clone()).or_default() += seconds(length.max(1));
+        self.report.seconds = seconds(self.elapsed);
+        self.log_step(&evidence, length);
+        Context::new(&evidence, &self.session.names, self.network.as_ref(), self.report.job.ranks).conclude(&mut self.report, &mut self.digest);
+        self.annotate();
+        Ok(Some(evidence.progress.ended == evidence.ranks))
+    }
+
+    fn gather(&mut self) -> anyhow::Result<(Arc<Scope>, Evidence)> {
+        let session = &mut *self.session;
+        let mut tries = 0;
+        loop {
+            let surveyed = session.ask(Order::Survey)?;
+            session.disturbed = false;
+            let scope = Arc::new(surveyed.survey.scope(self.report.job.ranks));
+            let mut mail = surveyed.mail;
+            if scope.events.is_some() {
+                mail = session.ask(Request { order: Order::Match(scope.clone()), mail })?.mail;
+                mail = session.ask(Request { order: Order::Blame, mail })?.mail;
+            }
+            let evidence = session.ask(Request { order: Order::Judge(scope.clone()), mail })?.evidence;
+            tries += 1;
+            if !session.disturbed || tries == MOST_TRIES {
+                return Ok((scope, *evidence.unwrap_or_default()));
+            }
+        }
+    }
+
+    /// The CPU time of the frontend and the relays.
+    fn shared_cpu(&self) -> Nanos {
+        rankscope_leaf::process_cpu() + self.session.tree.cpu()
+    }
+
+    fn log_step(&mut self, evidence: &Evidence, length: Nanos) {
+        let steps = &mut self.report.search;
+        let long = steps.len() > MOST_STEPS;
+        let Some(mut step) = steps.pop() else { return };
+        let where_on = |probe: &String| if probe == "sampling" { &evidence.ranks } else { &evidence.coverage.entered };
+        step.ranks = step.probes.iter().map(|probe| (probe.clone(), where_on(probe).clone())).collect();
+        step.seconds = seconds(length) + steps.pop_if(|_| long).map_or(0.0, |earlier| earlier.seconds);
+        steps.push(step);
+    }
+
+    /// Adds what only the frontend knows.
+    fn annotate(&mut self) {
+        let report = &mut self.report;
+        report.coverage.notes.extend(self.session.tree.notes());
+        if self.partly_counted && matches!(self.settings.strategy, Strategy::Count | Strategy::Trace) {
+            let note = "The budget kept the probe off for part of the time, so the totals are partial; --budget 100% counts every call.";
+            report.coverage.notes.push(note.to_owned());
+        }
+        let counted = self.window.probes.mpi != MpiProbe::Off && !report.coverage.entered_ranks.is_empty();
+        if counted && report.verdict == Verdict::Healthy && report.calls.is_empty() {
+            let note = "No rank made an MPI call meanwhile. If the job has longer phases than that, attach again later.";
+            report.coverage.notes.push(note.to_owned());
+        }
+        if self.settings.strategy == Strategy::Count && (counted || report.verdict != Verdict::TooShort) {
+            report.verdict = Verdict::NotSearched;
+            report.findings.clear();
+        }
+        sources::keep(report);
+    }
+}
