@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod attach;
+mod diff;
 mod doctor;
 mod ps;
 mod run;
@@ -21,6 +22,10 @@ pub enum Command {
     Stacks(stacks::Args),
     /// Show a report file, or convert it
     Report(rankscope_views::command::Args),
+    /// Compare two reports of one kind
+    Diff(diff::Args),
+    /// Measure the network between ranks
+    Net(rankscope_net_command::net::Args),
     /// List the search strategies
     Strategies(strategies::Args),
     /// Check what this machine allows, and say how to get the rest
@@ -37,6 +42,8 @@ impl Command {
             Self::Ps(args) => ps::run(args),
             Self::Stacks(args) => stacks::run(args),
             Self::Report(args) => rankscope_views::command::run(args),
+            Self::Diff(args) => diff::run(args),
+            Self::Net(args) => rankscope_net_command::net::run(args),
             Self::Strategies(args) => strategies::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Agent => rankscope_tree::agent(rankscope_leaf::leaf).map(|()| ExitCode::SUCCESS),
