@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-mod child;
 mod commands;
 mod output;
 mod progress;
@@ -22,7 +21,14 @@ struct Cli {
     command: commands::Command,
 
     /// How much to log on standard error: off, error, warn, info, debug or trace
-    #[arg(long, global = true, env = "RANKSCOPE_LOG", value_name = "LEVEL", default_value = "off", hide_short_help = true)]
+    #[arg(
+        long,
+        global = true,
+        env = "RANKSCOPE_LOG",
+        value_name = "LEVEL",
+        default_value = "off",
+        hide_short_help = true
+    )]
     log: LevelFilter,
 }
 

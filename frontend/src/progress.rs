@@ -31,7 +31,8 @@ pub fn interruption() -> std::io::Result<Arc<AtomicBool>> {
 
 impl<'a> Progress<'a> {
     pub fn new(path: &'a Path) -> anyhow::Result<Self> {
-        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix} (Ctrl-C detaches)\n{wide_msg}")?;
+        let style =
+            ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix} (Ctrl-C detaches)\n{wide_msg}")?;
         let bar = ProgressBar::new_spinner().with_style(style).with_prefix("Starting the agents");
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(200));

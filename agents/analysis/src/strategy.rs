@@ -63,6 +63,8 @@ mergeable! {
         pub probes: Probes,
         /// Prolong the open window, so that calls that span both steps are seen whole.
         pub extend: bool,
+        /// The probes that need no other rank, by name, and where each is on.
+        pub local: BTreeMap<String, RankSet>,
     }
 }
 
@@ -179,7 +181,7 @@ fn pace(job: &Digest) -> f64 {
 
 fn step(name: &str, mpi: MpiProbe, seconds: f64, job: &Digest) -> RankWish {
     let nanos = Most((seconds * SECOND as f64) as Nanos);
-    let step = Wish { name: Most(name.to_owned()), nanos, probes: Probes::all(mpi), extend: false };
+    let step = Wish { name: Most(name.to_owned()), nanos, probes: Probes::all(mpi), ..Wish::default() };
     RankWish { step, density: (5.0 / job.elapsed).clamp(0.1, 1.0) }
 }
 

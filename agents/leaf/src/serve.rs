@@ -63,7 +63,10 @@ impl<S: Source> Leaf<S> {
             Order::Prepare(probes) => self.source.prepare(&probes),
             Order::Begin(window) => {
                 let probe_until = window.probe_until.map(|instant| clock.to_local(instant));
-                self.source.begin(&Window { start: clock.to_local(window.start), probe_until, ..window.clone() }, &self.wishes);
+                self.source.begin(
+                    &Window { start: clock.to_local(window.start), probe_until, ..window.clone() },
+                    &self.wishes,
+                );
                 self.analysis.begin(window);
             }
             Order::Survey => {

@@ -37,19 +37,31 @@ impl<'a> Launch<'a> {
     }
 
     /// Analyses the job that the started command launches, until it ends.
-    pub fn analyse(&mut self, pid: u32, placement: &Placement, observer: &mut dyn Observer) -> anyhow::Result<Report> {
+    pub fn analyse(
+        &mut self,
+        pid: u32,
+        placement: &Placement,
+        observer: &mut dyn Observer,
+    ) -> anyhow::Result<Report> {
         let (job, arrivals) = self.await_job(pid, observer)?;
         let mut session = placement.start(job, arrivals)?;
         if session.job.command.is_empty() {
             let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
             let program = words.iter().rev().map(|word| Path::new(&**word)).find(|path| path.is_file());
-            session.job.program = program.and_then(Path::file_name).map_or(words[0].clone(), |name| name.to_string_lossy()).into();
+            session.job.program = program
+                .and_then(Path::file_name)
+                .map_or(words[0].clone(), |name| name.to_string_lossy())
+                .into();
             session.job.command = words.join(" ");
         }
         Search::new(&mut session, self.settings)?.for_whole_run().run(observer)
     }
 
-    fn await_job(&mut self, pid: u32, observer: &mut dyn Observer) -> anyhow::Result<(Option<Job>, Vec<Arrival>)> {
+    fn await_job(
+        &mut self,
+        pid: u32,
+        observer: &mut dyn Observer,
+    ) -> anyhow::Result<(Option<Job>, Vec<Arrival>)> {
         let mut arrivals: Vec<Arrival> = Vec::new();
         let mut last_news = Instant::now();
         loop {
@@ -63,9 +75,14 @@ impl<'a> Launch<'a> {
             match arrivals.first() {
                 Some(first) if arrivals.len() >= first.size as usize || ended || overdue => {
                     let mut jobs = rankscope_process::jobs().into_iter();
-                    return Ok((jobs.find(|job| job.ranks.iter().any(|rank| rank.pid == first.pid)), arrivals));
+                    return Ok((
+                        jobs.find(|job| job.ranks.iter().any(|rank| rank.pid == first.pid)),
+                        arrivals,
+                    ));
                 }
-                None if ended => bail!("the command ended before any MPI or OpenMP job was seen in it, so there is no report"),
+                None if ended => bail!(
+                    "the command ended before any MPI or OpenMP job was seen in it, so there is no report"
+                ),
                 None if overdue => match rankscope_process::job_of(pid) {
                     Ok(job) => return Ok((Some(job), self.lobby.arrivals(Duration::ZERO))),
                     Err(_) => last_news = Instant::now(),

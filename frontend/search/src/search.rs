@@ -110,7 +110,10 @@ impl<'a> Search<'a> {
     }
 
     fn steps(&mut self, observer: &mut dyn Observer) -> anyhow::Result<Ending> {
-        let limit = self.settings.duration.map_or(Nanos::MAX, |duration| duration.as_nanos().try_into().unwrap_or(Nanos::MAX));
+        let limit = self
+            .settings
+            .duration
+            .map_or(Nanos::MAX, |duration| duration.as_nanos().try_into().unwrap_or(Nanos::MAX));
         while let Some(mut wish) = self.session.ask(Order::Propose(Arc::new(self.digest.clone())))?.wish {
             wish.nanos.0 = wish.nanos.0.min(limit - self.elapsed);
             wish.probes.exact = self.settings.budget >= 1.0;
@@ -119,7 +122,11 @@ impl<'a> Search<'a> {
             while stop.is_none() && now() < end {
                 std::thread::sleep(Duration::from_nanos(end.saturating_sub(now()).min(40 * MILLISECOND)));
                 let ended = observer.job_ended() || self.session.has_ended_here();
-                stop = if observer.interrupted() { Some(Ending::CutShort) } else { ended.then_some(Ending::Finished) };
+                stop = if observer.interrupted() {
+                    Some(Ending::CutShort)
+                } else {
+                    ended.then_some(Ending::Finished)
+                };
             }
             let Some(ended) = self.review(&wish)? else { return Ok(Ending::CutShort) };
             observer.provisional(&self.report);
@@ -133,10 +140,13 @@ impl<'a> Search<'a> {
 
     /// Opens or prolongs a window, and says when to review it.
     fn begin(&mut self, wish: &Wish, observer: &mut dyn Observer) -> anyhow::Result<Nanos> {
-        let Allowance { length, probe_for, hertz } = budget::allow(wish, self.settings.budget, self.elapsed, &self.cost);
-        let probes = ["sampling"].into_iter().chain(wish.probes.mpi.name()).map(str::to_owned).collect();
+        let Allowance { length, probe_for, hertz } =
+            budget::allow(wish, self.settings.budget, self.elapsed, &self.cost);
+        let probes = ["sampling"].into_iter().chain(wish.probes.mpi.name()).map(str::to_owned);
+        let probes = probes.chain(wish.local.keys().cloned()).collect();
         let step = self.report.search.last().map_or(1, |step| step.step + 1);
-        let step = Step { step, name: wish.name.0.clone(), probes, ..Step::default() };
+        let step =
+            Step { step, name: wish.name.0.clone(), probes, ranks: wish.local.clone(), ..Step::default() };
         observer.step_begins(&step);
         self.report.search.push(step);
 
@@ -163,15 +173,19 @@ impl<'a> Search<'a> {
     fn review(&mut self, wish: &Wish) -> anyhow::Result<Option<bool>> {
         let measured_until = now();
         let (scope, mut evidence) = self.gather()?;
-        let length = measured_until.saturating_sub(std::mem::replace(&mut self.counted_until, measured_until));
+        let length =
+            measured_until.saturating_sub(std::mem::replace(&mut self.counted_until, measured_until));
         self.elapsed += length;
         if evidence.ranks.is_empty() {
             self.report.coverage.missing_ranks = RankSet::world(self.report.job.ranks);
             self.report.coverage.notes.extend(self.session.tree.notes());
-            self.report.verdict = if self.report.seconds > 0.0 { self.report.verdict } else { Verdict::NotMeasurable };
+            self.report.verdict =
+                if self.report.seconds > 0.0 { self.report.verdict } else { Verdict::NotMeasurable };
             return Ok(None);
         }
-        let holders = evidence.addresses().filter_map(|address| Some((address, evidence.modules.get(&address.module)?.0)));
+        let holders = evidence
+            .addresses()
+            .filter_map(|address| Some((address, evidence.modules.get(&address.module)?.0)));
         self.session.resolve(holders)?;
         evidence.cost.spent.0 += self.shared_cpu().saturating_sub(self.cpu_at_start) / evidence.ranks.len();
         self.cost = evidence.cost.clone();
@@ -183,7 +197,8 @@ impl<'a> Search<'a> {
         *self.digest.steps.entry(wish.name.0.clone()).or_default() += seconds(length.max(1));
         self.report.seconds = seconds(self.elapsed);
         self.log_step(&evidence, length);
-        Context::new(&evidence, &self.session.names, self.network.as_ref(), self.report.job.ranks).conclude(&mut self.report, &mut self.digest);
+        Context::new(&evidence, &self.session.names, self.network.as_ref(), self.report.job.ranks)
+            .conclude(&mut self.report, &mut self.digest);
         self.annotate();
         Ok(Some(evidence.progress.ended == evidence.ranks))
     }
@@ -217,8 +232,11 @@ impl<'a> Search<'a> {
         let steps = &mut self.report.search;
         let long = steps.len() > MOST_STEPS;
         let Some(mut step) = steps.pop() else { return };
-        let where_on = |probe: &String| if probe == "sampling" { &evidence.ranks } else { &evidence.coverage.entered };
-        step.ranks = step.probes.iter().map(|probe| (probe.clone(), where_on(probe).clone())).collect();
+        let where_on =
+            |probe: &String| if probe == "sampling" { &evidence.ranks } else { &evidence.coverage.entered };
+        for probe in &step.probes {
+            step.ranks.entry(probe.clone()).or_insert_with(|| where_on(probe).clone());
+        }
         step.seconds = seconds(length) + steps.pop_if(|_| long).map_or(0.0, |earlier| earlier.seconds);
         steps.push(step);
     }

@@ -80,7 +80,10 @@ impl Session {
     }
 
     /// Names the addresses that have no name yet, each at a rank that has its module.
-    pub(crate) fn resolve(&mut self, addresses: impl Iterator<Item = (CodeAddress, Rank)>) -> anyhow::Result<()> {
+    pub(crate) fn resolve(
+        &mut self,
+        addresses: impl Iterator<Item = (CodeAddress, Rank)>,
+    ) -> anyhow::Result<()> {
         let mut wanted: BTreeMap<Rank, BTreeSet<CodeAddress>> = BTreeMap::new();
         for (address, rank) in addresses.filter(|(address, _)| !self.names.0.contains_key(address)) {
             wanted.entry(rank).or_default().insert(address);
@@ -100,10 +103,15 @@ impl Session {
     pub fn stacks(&mut self) -> anyhow::Result<Vec<ThreadGroup>> {
         let snapshot = self.ask(Order::Snapshot)?.snapshot;
         let mut holders = BTreeMap::new();
-        let addresses = snapshot.iter().flat_map(|((frames, _), (ranks, _))| frames.iter().map(move |&frame| (frame, ranks)));
-        self.resolve(addresses.filter_map(|(frame, ranks)| Some((frame, *holders.entry(frame.module).or_insert(ranks.first()?)))))?;
+        let addresses = snapshot
+            .iter()
+            .flat_map(|((frames, _), (ranks, _))| frames.iter().map(move |&frame| (frame, ranks)));
+        self.resolve(addresses.filter_map(|(frame, ranks)| {
+            Some((frame, *holders.entry(frame.module).or_insert(ranks.first()?)))
+        }))?;
         let groups = snapshot.into_iter().map(|((frames, state), (ranks, threads))| {
-            let symbols = frames.iter().filter_map(|frame| self.names.0.get(frame)).flat_map(|symbols| symbols.iter());
+            let symbols =
+                frames.iter().filter_map(|frame| self.names.0.get(frame)).flat_map(|symbols| symbols.iter());
             ThreadGroup { ranks, threads, state, frames: symbols.rev().cloned().collect() }
         });
         Ok(groups.collect())

@@ -41,7 +41,9 @@ impl Settings {
     pub fn network_model(&self) -> anyhow::Result<Option<Model>> {
         let Some(path) = &self.network else { return Ok(None) };
         let model = Report::read(path)?.network.as_ref().and_then(Model::new);
-        model.map(Some).with_context(|| format!("{path:?} holds no network measurement; make one with `rankscope net`"))
+        model
+            .map(Some)
+            .with_context(|| format!("{path:?} holds no network measurement; make one with `rankscope net`"))
     }
 }
 
@@ -54,7 +56,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     // A bare number could be a fraction or a percentage.
     let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     let percent = percent.filter(|percent| *percent > 0.0 && *percent <= 100.0);
-    percent.map(|percent| percent / 100.0).ok_or("give a percentage above 0% and up to 100%, with its sign: 1%")
+    percent
+        .map(|percent| percent / 100.0)
+        .ok_or("give a percentage above 0% and up to 100%, with its sign: 1%")
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -10,9 +10,14 @@ const LONGEST_LINE: usize = 400;
 
 pub fn keep(report: &mut Report) {
     let findings = report.findings.iter();
-    let places = findings.flat_map(|finding| finding.causes.iter().map(|cause| &cause.location).chain([&finding.site.location]));
+    let places = findings.flat_map(|finding| {
+        finding.causes.iter().map(|cause| &cause.location).chain([&finding.site.location])
+    });
     for (file, line) in places.filter_map(|place| place.file.as_ref().zip(place.line)) {
-        if report.sources.get(file).is_some_and(|lines| lines.contains_key(&line.saturating_add(CONTEXT)) && lines.contains_key(&line.saturating_sub(CONTEXT).max(1))) {
+        if report.sources.get(file).is_some_and(|lines| {
+            lines.contains_key(&line.saturating_add(CONTEXT))
+                && lines.contains_key(&line.saturating_sub(CONTEXT).max(1))
+        }) {
             continue;
         }
         let Some(text) = read(Path::new(file)) else { continue };

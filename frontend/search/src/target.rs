@@ -42,16 +42,22 @@ impl Placement {
             bail!("none of the job's ranks runs on this host");
         }
         let ranks: Vec<Rank> = ranks.iter().collect();
-        let leaves = ranks.chunks(self.ranks_per_agent.map_or(ranks.len(), |count| count as usize)).map(|ranks| {
-            let setup = Setup {
-                key: job.as_ref().map(|job| job.key.clone()),
-                ranks: Some(ranks.iter().copied().collect()),
-                arrivals: arrivals.iter().filter(|arrival| ranks.contains(&arrival.rank)).cloned().collect(),
-            };
-            LeafSpec { host: None, setup }
-        });
+        let leaves =
+            ranks.chunks(self.ranks_per_agent.map_or(ranks.len(), |count| count as usize)).map(|ranks| {
+                let setup = Setup {
+                    key: job.as_ref().map(|job| job.key.clone()),
+                    ranks: Some(ranks.iter().copied().collect()),
+                    arrivals: arrivals
+                        .iter()
+                        .filter(|arrival| ranks.contains(&arrival.rank))
+                        .cloned()
+                        .collect(),
+                };
+                LeafSpec { host: None, setup }
+            });
         let defaults = Options::default();
-        let options = Options { fanout: self.fanout.map_or(defaults.fanout, |count| count as usize), ..defaults };
+        let options =
+            Options { fanout: self.fanout.map_or(defaults.fanout, |count| count as usize), ..defaults };
         let mut session = Session::over(rankscope_tree::Tree::start(leaves.collect(), options)?)?;
         session.job.ranks = arrivals.first().map_or(session.job.ranks, |arrival| arrival.size);
         session.local_ranks = job.map(|job| job.ranks).unwrap_or_default();

@@ -34,6 +34,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     output::say("Detached.");
     let saved = output::save(&report, &path);
-    output::print(&rankscope_views::text(&report, Style { verbose: args.verbose, ..Style::of(&std::io::stdout()) }))?;
+    output::print(&rankscope_views::text(
+        &report,
+        Style { verbose: args.verbose, ..Style::of(&std::io::stdout()) },
+    ))?;
     saved.map(|()| ExitCode::from(if report.verdict == Verdict::NotMeasurable { 2 } else { 0 }))
 }

@@ -26,12 +26,16 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut session = args.placement.attach(&args.target)?;
     let groups = session.stacks()?;
-    ensure!(groups.iter().any(|group| !group.frames.is_empty()), "no rank's stack could be read; `rankscope doctor` says why");
+    ensure!(
+        groups.iter().any(|group| !group.frames.is_empty()),
+        "no rank's stack could be read; `rankscope doctor` says why"
+    );
     let mut root = Node::default();
     groups.iter().for_each(|group| root.add(group, args.verbose));
 
     let job = &session.job;
-    let mut text = format!("{}, {} rank{}\n", plain(&job.program), job.ranks, if job.ranks == 1 { "" } else { "s" });
+    let mut text =
+        format!("{}, {} rank{}\n", plain(&job.program), job.ranks, if job.ranks == 1 { "" } else { "s" });
     root.draw("", &mut text);
     let missing = RankSet::world(job.ranks).without(&root.ranks);
     if !missing.is_empty() {
@@ -51,7 +55,13 @@ impl Node {
     fn add(&mut self, group: &ThreadGroup, verbose: bool) {
         let own = group.frames.iter().positions(|frame| !frame.runtime).minmax().into_option();
         let shown = match own.filter(|_| !verbose) {
-            Some((first, last)) => group.frames.iter().enumerate().filter(|&(at, frame)| at >= first && (!frame.runtime || at == last + 1)).map(|(_, frame)| frame).collect_vec(),
+            Some((first, last)) => group
+                .frames
+                .iter()
+                .enumerate()
+                .filter(|&(at, frame)| at >= first && (!frame.runtime || at == last + 1))
+                .map(|(_, frame)| frame)
+                .collect_vec(),
             None => group.frames.iter().collect(),
         };
         let mut labels = shown.into_iter().map(label).collect_vec();
@@ -74,20 +84,29 @@ impl Node {
     fn draw(&self, indent: &str, text: &mut String) {
         let mut chain = self;
         while let Ok((label, only)) = chain.callees.iter().exactly_one() {
-            let ranks = if std::ptr::eq(chain, self) && indent.is_empty() || only.threads != chain.threads { only.members() } else { String::new() };
+            let ranks = if std::ptr::eq(chain, self) && indent.is_empty() || only.threads != chain.threads {
+                only.members()
+            } else {
+                String::new()
+            };
             let _ = writeln!(text, "{indent}{label}{ranks}");
             chain = only;
         }
         let branches = chain.callees.iter().sorted_by_key(|(_, node)| (node.threads, node.ranks.first()));
         for (index, (label, node)) in branches.enumerate() {
-            let (fork, stem) = if index + 1 == chain.callees.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let (fork, stem) =
+                if index + 1 == chain.callees.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             let _ = writeln!(text, "{indent}{fork}{label}{}", node.members());
             node.draw(&format!("{indent}{stem}"), text);
         }
     }
 
     fn members(&self) -> String {
-        let threads = if self.threads > self.ranks.len() { format!(", {} threads", self.threads) } else { String::new() };
+        let threads = if self.threads > self.ranks.len() {
+            format!(", {} threads", self.threads)
+        } else {
+            String::new()
+        };
         format!("  [rank{} {}{threads}]", if self.ranks.len() == 1 { "" } else { "s" }, self.ranks)
     }
 }

@@ -34,7 +34,13 @@ impl Expense {
         (self.spent, self.calls, self.polls) = (0.0, 0, 0);
     }
 
-    pub fn update(&mut self, totals: &[(Site, Totals)], trace: Option<&Trace>, per_call: rankscope_link::Cost, now: Nanos) -> Cost {
+    pub fn update(
+        &mut self,
+        totals: &[(Site, Totals)],
+        trace: Option<&Trace>,
+        per_call: rankscope_link::Cost,
+        now: Nanos,
+    ) -> Cost {
         if let Some(trace) = trace {
             let runs = trace.calls.iter().filter(|call| is_poll(&trace.sites[call.site as usize]));
             let (working, all) = runs.fold((0.0, 0.0), |(working, all), call| {
@@ -43,7 +49,13 @@ impl Expense {
             });
             self.working_polls = if all > 0.0 { working / all } else { self.working_polls };
         }
-        let count = |polls: bool| totals.iter().filter(|(site, _)| is_poll(site) == polls).map(|(_, totals)| totals.count).sum::<u64>();
+        let count = |polls: bool| {
+            totals
+                .iter()
+                .filter(|(site, _)| is_poll(site) == polls)
+                .map(|(_, totals)| totals.count)
+                .sum::<u64>()
+        };
         let calls = count(false).saturating_sub(std::mem::replace(&mut self.calls, count(false))) as f64;
         let polls = count(true).saturating_sub(std::mem::replace(&mut self.polls, count(true))) as f64;
         let charged = calls + polls * self.working_polls;

@@ -12,7 +12,9 @@ use rankscope_analysis::merge::Least;
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::protocol::{JobFacts, Window};
 use rankscope_analysis::strategy::{MpiProbe, Probes, RankWish};
-use rankscope_data::{CodeAddress, MILLISECOND, Nanos, Rank, RankSet, SECOND, Symbol, ThreadState, stable_hash};
+use rankscope_data::{
+    CodeAddress, MILLISECOND, Nanos, Rank, RankSet, SECOND, Symbol, ThreadState, stable_hash,
+};
 use rankscope_process::Job;
 use rankscope_stacks::{Modules, Sampler};
 use rankscope_tree::now;
@@ -47,7 +49,8 @@ impl Host {
     pub fn new(setup: Setup) -> Self {
         let job = setup.key.as_ref().and_then(rankscope_process::find);
         let mut found: BTreeMap<Rank, _> = BTreeMap::new();
-        found.extend(job.iter().flat_map(|job| &job.ranks).map(|process| (process.rank, (process.pid, None))));
+        found
+            .extend(job.iter().flat_map(|job| &job.ranks).map(|process| (process.rank, (process.pid, None))));
         found.extend(setup.arrivals.into_iter().map(|arrival| (arrival.rank, (arrival.pid, Some(arrival)))));
         found.retain(|&rank, _| setup.ranks.as_ref().is_none_or(|mine| mine.contains(rank)));
         let modules = Modules::new();
@@ -83,19 +86,24 @@ impl Source for Host {
 
     fn describe(&self) -> Option<JobFacts> {
         let lowest = self.ranks.first()?;
-        let mut job = self.job.clone().map_or_else(rankscope_report::Job::default, |job| rankscope_report::Job {
-            ranks: job.size,
-            command: job.command,
-            program: job.program,
-            mpi: job.mpi,
-            directory: job.directory,
-            environment: job.environment,
-            ..rankscope_report::Job::default()
-        });
+        let mut job =
+            self.job.clone().map_or_else(rankscope_report::Job::default, |job| rankscope_report::Job {
+                ranks: job.size,
+                command: job.command,
+                program: job.program,
+                mpi: job.mpi,
+                directory: job.directory,
+                environment: job.environment,
+                ..rankscope_report::Job::default()
+            });
         if job.mpi.is_empty() {
             job.mpi = lowest.mpi_version().unwrap_or_default();
         }
-        Some(JobFacts { lowest_rank: lowest.rank, job, hosts: BTreeMap::from([(self.name.clone(), self.ranks())]) })
+        Some(JobFacts {
+            lowest_rank: lowest.rank,
+            job,
+            hosts: BTreeMap::from([(self.name.clone(), self.ranks())]),
+        })
     }
 
     fn reset(&mut self) {
@@ -164,8 +172,10 @@ impl Source for Host {
         // Jitter keeps the looks at blocked threads out of step with the job's iterations.
         let for_samples = (3.0 / window.hertz).clamp(0.008, 0.1) * (0.5 + fastrand::f64());
         let tracing = self.ranks.iter().filter(|rank| rank.is_tracing());
-        let for_events = EVENTS_BETWEEN_POLLS / tracing.map(|rank| rank.expense.call_rate).fold(0.0, f64::max);
-        let for_budget = window.probe_until.map_or(f64::MAX, |until| rankscope_data::seconds(until.saturating_sub(now())));
+        let for_events =
+            EVENTS_BETWEEN_POLLS / tracing.map(|rank| rank.expense.call_rate).fold(0.0, f64::max);
+        let for_budget =
+            window.probe_until.map_or(f64::MAX, |until| rankscope_data::seconds(until.saturating_sub(now())));
         Duration::from_secs_f64(for_samples.min(for_events).min(for_budget))
     }
 
@@ -198,7 +208,9 @@ impl Source for Host {
                 scope.spawn(move || sender.send(modules.resolve(addresses)));
                 loop {
                     match resolved.recv_timeout(Duration::from_millis(20)) {
-                        Err(std::sync::mpsc::RecvTimeoutError::Timeout) => host.ranks.iter_mut().for_each(LiveRank::renew),
+                        Err(std::sync::mpsc::RecvTimeoutError::Timeout) => {
+                            host.ranks.iter_mut().for_each(LiveRank::renew)
+                        }
                         finished => break finished.unwrap_or_default(),
                     }
                 }
@@ -211,6 +223,10 @@ impl Source for Host {
         let sampled = self.ranks.iter_mut().filter_map(|rank| Some((rank.rank, rank.sampler.as_mut()?)));
         let (ranks, samplers): (Vec<_>, Vec<_>) = sampled.unzip();
         let stacks = ranks.into_iter().zip(Sampler::snapshot_all(samplers));
-        stacks.flat_map(|(rank, threads)| threads.into_iter().map(move |thread| (rank, thread.state, thread.frames))).collect()
+        stacks
+            .flat_map(|(rank, threads)| {
+                threads.into_iter().map(move |thread| (rank, thread.state, thread.frames))
+            })
+            .collect()
     }
 }

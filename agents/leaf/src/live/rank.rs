@@ -6,7 +6,9 @@ use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Table;
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::strategy::{MpiProbe, Probes};
-use rankscope_data::{CodeAddress, Family, ModuleId, Nanos, Rank, RankSet, Site, Span, ThreadSamples, Totals};
+use rankscope_data::{
+    CodeAddress, Family, ModuleId, Nanos, Rank, RankSet, Site, Span, ThreadSamples, Totals,
+};
 use rankscope_link::{Arrival, Link, LinkError, Mode};
 use rankscope_process::RankProcess;
 use rankscope_stacks::{AddressSpace, Modules, Sampler};
@@ -40,7 +42,13 @@ pub struct LiveRank {
 }
 
 impl LiveRank {
-    pub fn open(rank: Rank, pid: u32, process: Option<RankProcess>, arrival: Option<Arrival>, modules: &Modules) -> Self {
+    pub fn open(
+        rank: Rank,
+        pid: u32,
+        process: Option<RankProcess>,
+        arrival: Option<Arrival>,
+        modules: &Modules,
+    ) -> Self {
         let mut this = Self {
             rank,
             sampler: None,
@@ -64,7 +72,9 @@ impl LiveRank {
         }
         match Sampler::open(pid, modules) {
             Ok(sampler) => this.sampler = Some(sampler),
-            Err(error) if this.is_alive() => drop(this.notes.insert(sentence("It cannot be sampled", &error.to_string(), pid))),
+            Err(error) if this.is_alive() => {
+                drop(this.notes.insert(sentence("It cannot be sampled", &error.to_string(), pid)))
+            }
             Err(_) => {}
         }
         this
@@ -79,7 +89,9 @@ impl LiveRank {
     }
 
     pub fn may_enter(&self) -> bool {
-        self.link.is_none() && self.ended_at.is_none() && self.refusal.as_ref().is_none_or(|refusal| refusal.1)
+        self.link.is_none()
+            && self.ended_at.is_none()
+            && self.refusal.as_ref().is_none_or(|refusal| refusal.1)
     }
 
     pub fn enter(&mut self) {
@@ -181,11 +193,21 @@ impl LiveRank {
     }
 
     /// Reads the probe, with a way to name its addresses even if the rank has ended.
-    fn with_link<T>(&mut self, read: impl FnOnce(&mut Link, &mut dyn FnMut(u64) -> CodeAddress) -> T) -> Option<T> {
+    fn with_link<T>(
+        &mut self,
+        read: impl FnOnce(&mut Link, &mut dyn FnMut(u64) -> CodeAddress) -> T,
+    ) -> Option<T> {
         let link = self.link.as_mut()?;
-        let saved = self.ended_at.and_then(|_| link.saved_maps()).map(|maps| AddressSpace::from_maps(&maps, &self.modules));
+        let saved = self
+            .ended_at
+            .and_then(|_| link.saved_maps())
+            .map(|maps| AddressSpace::from_maps(&maps, &self.modules));
         let mut locate = |address| {
-            let sampled = self.sampler.as_mut().map(|sampler| sampler.locate(address)).filter(|found| found.module != ModuleId::UNKNOWN);
+            let sampled = self
+                .sampler
+                .as_mut()
+                .map(|sampler| sampler.locate(address))
+                .filter(|found| found.module != ModuleId::UNKNOWN);
             let saved = || saved.as_ref().map(|space| space.locate(address));
             sampled.or_else(saved).unwrap_or(CodeAddress { module: ModuleId::UNKNOWN, offset: 0 })
         };
@@ -196,11 +218,16 @@ impl LiveRank {
         self.poll();
         self.gather_samples();
         if self.ended_at.is_none() && !self.is_alive() {
-            let last_seen = self.threads.values().filter_map(|thread| thread.samples.last()).map(|sample| sample.span.end);
+            let last_seen = self
+                .threads
+                .values()
+                .filter_map(|thread| thread.samples.last())
+                .map(|sample| sample.span.end);
             self.ended_at = Some(last_seen.max().unwrap_or(self.window_start));
         }
         let traced = self.window_probe == MpiProbe::Events;
-        let read = self.with_link(|link, locate| (link.totals(locate), traced.then(|| link.trace(locate)), link.cost()));
+        let read = self
+            .with_link(|link, locate| (link.totals(locate), traced.then(|| link.trace(locate)), link.cost()));
         let (mut totals, trace, mut cost) = (Vec::new(), None, Default::default());
         let trace = match read {
             Some((all, events, per_call)) => {
@@ -210,7 +237,8 @@ impl LiveRank {
             }
             None => trace,
         };
-        let threads: Vec<_> = self.threads.values().filter(|thread| !thread.samples.is_empty()).cloned().collect();
+        let threads: Vec<_> =
+            self.threads.values().filter(|thread| !thread.samples.is_empty()).cloned().collect();
         let sampling = self.sampler.as_ref().map_or(0, Sampler::cost).saturating_sub(self.earlier.1);
         cost.spent.0 += sampling / threads.len().max(1) as u64;
         let last_call = trace.iter().filter_map(|trace| trace.calls.last()).map(|call| call.span.end);
@@ -255,7 +283,10 @@ impl LiveRank {
         let mut note = |text: String| coverage.notes.add(text, RankSet::one(self.rank));
         self.notes.iter().cloned().for_each(&mut note);
         if self.link.as_ref().is_some_and(|link| link.overflowed() > 0) {
-            note("The table of call sites was full, so the totals lack the calls from further sites.".to_owned());
+            note(
+                "The table of call sites was full, so the totals lack the calls from further sites."
+                    .to_owned(),
+            );
         }
         if let Some((why, _)) = self.refusal.as_ref().filter(|_| self.ended_at.is_none()) {
             note(why.clone());
