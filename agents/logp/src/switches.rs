@@ -46,11 +46,13 @@ pub fn locate(
         bracket = Switch { before_bytes: sizes[odd], bytes: sizes[odd + 1] };
     }
     let times = time(&[bracket.before_bytes, bracket.bytes]);
-    is_jump(times[0], times[1]).then_some(bracket)
+    is_jump(bracket, times[0], times[1]).then_some(bracket)
 }
 
-pub fn is_jump(before: f64, after: f64) -> bool {
-    before.max(after) > (1.0 + JUMP) * before.min(after)
+/// Whether the costs at the ends of a bracket differ by more than its width accounts for.
+pub fn is_jump(bracket: Switch, before: f64, after: f64) -> bool {
+    let growth = (bracket.bytes - 1) as f64 / bracket.before_bytes.max(1) as f64;
+    after > (1.0 + JUMP) * growth.max(1.0) * before || before > (1.0 + JUMP) * after
 }
 
 #[cfg(test)]

@@ -14,8 +14,9 @@ const SIZE_STEP: usize = 16;
 const SIZES: [usize; 6] = [8, 128, 2 << 10, 32 << 10, 512 << 10, 8 << 20];
 const MOST_BUFFER_BYTES: usize = 64 << 20;
 /// The first round connects the ranks and warms the caches, and is not counted.
-const LEAST_ROUNDS: usize = 4;
+const LEAST_ROUNDS: usize = 6;
 const MOST_ROUNDS: usize = 25;
+const WARMED_BELOW_S: f64 = 5e-3;
 /// Shares of the plan's time: for all rounds of one size, and for one operation.
 const SIZE_SHARE: f64 = 0.02;
 const LONGEST_OPERATION: f64 = 0.1;
@@ -106,6 +107,10 @@ impl Group<'_> {
                     announce::progress(|| {
                         format!("{title} of {} on {ranks} ranks", units::size(bytes as u64))
                     });
+                }
+                // Otherwise each would find the caches as a different operation left them.
+                if samples.last().is_some_and(|&last_s| last_s < WARMED_BELOW_S) {
+                    self.perform(operation, bytes);
                 }
                 let start = greatest(&self.members, clock.now()) + notice_s;
                 clock.wait_until(start);

@@ -11,6 +11,9 @@ use crate::{announce, memory};
 
 const ORDER_TAG: i32 = 1;
 const PAGE_BYTES: usize = 4096;
+/// A batch of messages this large may be a single round trip, so it is timed until the peer confirms
+/// that its last send has returned. In a longer batch the next round trip would wait for that.
+const CONFIRMED_BYTES: usize = 4 << 20;
 
 /// The first word of an order.
 const STOP: usize = 0;
@@ -78,6 +81,9 @@ impl<'a> Pair<'a> {
         (0..batch.warm_ups).for_each(&mut bounce);
         let start = Instant::now();
         (0..batch.repeats).for_each(bounce);
+        if bytes >= CONFIRMED_BYTES {
+            peer.receive_into(&mut message[..0]);
+        }
         start.elapsed().as_secs_f64() / (2 * batch.repeats) as f64
     }
 
@@ -172,6 +178,9 @@ fn follow(leader: &Process, buffer: &mut [u8], mut baton: Option<Baton>) {
                 for _ in 0..answers {
                     (0..count).for_each(|_| _ = leader.receive_into(&mut message[..out]));
                     leader.send(&message[..back]);
+                }
+                if out.min(back) >= CONFIRMED_BYTES {
+                    leader.send(&message[..0]);
                 }
             }
             [PASS_BATON, ..] => _ = baton.as_mut().map(Baton::time),

@@ -6,7 +6,8 @@ use super::Shift;
 use crate::Estimate;
 
 /// A control must change by this much, and beyond its intervals, to count as having moved.
-const MOVED: f64 = 0.08;
+const COPY_MOVED: f64 = 0.08;
+const HANDOVER_MOVED: f64 = 0.25;
 /// Larger messages come from main memory, wherever the two cores are.
 const CACHED_BYTES: u64 = 64 << 20;
 
@@ -20,19 +21,20 @@ pub struct Drift {
 pub struct Control {
     pub old: Estimate,
     pub new: Estimate,
+    least_movement: f64,
 }
 
 impl Control {
-    fn new(old: (f64, f64), new: (f64, f64)) -> Option<Self> {
+    fn new(old: (f64, f64), new: (f64, f64), least_movement: f64) -> Option<Self> {
         let [old, new] = [old, new].map(|(value, error)| Estimate { value, error });
-        (old.value > 0.0 && new.value > 0.0).then_some(Self { old, new })
+        (old.value > 0.0 && new.value > 0.0).then_some(Self { old, new, least_movement })
     }
 
     /// The logarithm of the ratio of its times; 0 if it held still.
     pub fn movement(self) -> f64 {
         let change = (self.new.value / self.old.value).ln();
         let noise = self.old.relative_error().hypot(self.new.relative_error());
-        if change.abs() > MOVED.max(noise) { change } else { 0.0 }
+        if change.abs() > self.least_movement.max(noise) { change } else { 0.0 }
     }
 }
 
@@ -41,8 +43,8 @@ impl Drift {
         let copy = |controls: &Controls| (controls.copy_per_byte_s, controls.copy_per_byte_error_s);
         let handover = |controls: &Controls| (controls.handover_s, controls.handover_error_s);
         Self {
-            copy: Control::new(copy(old), copy(new)),
-            handover: Control::new(handover(old), handover(new)),
+            copy: Control::new(copy(old), copy(new), COPY_MOVED),
+            handover: Control::new(handover(old), handover(new), HANDOVER_MOVED),
             second_library,
         }
     }

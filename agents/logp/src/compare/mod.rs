@@ -16,8 +16,8 @@ const BETWEEN_RUNS: f64 = 0.06;
 const BETWEEN_TOOLS: f64 = 0.15;
 /// Neighbouring sizes share their luck, so a range counts as this many measurements at most.
 const MOST_INDEPENDENT: usize = 3;
-/// Noise that would hide a slowdown of a half.
-const TOO_NOISY: f64 = 0.4;
+/// A size is unclear if, within its noise, it could be slower by this much more than is tolerated.
+const HIDDEN: f64 = 0.3;
 
 pub struct Criteria<'a> {
     /// The change to overlook, as a fraction.
@@ -52,6 +52,7 @@ pub struct LinkChanges {
     pub changes: Vec<Change>,
     pub drift: Drift,
     sizes: Vec<Shift>,
+    tolerance: f64,
 }
 
 /// Neighbouring sizes that moved the same way, beyond noise.
@@ -104,6 +105,7 @@ pub fn compare<'a>(old: &'a Results, new: &'a Results, criteria: &Criteria) -> C
             changes,
             drift,
             sizes,
+            tolerance,
         })
     };
     let links: Vec<_> = counterparts(old, new).into_iter().filter_map(link).collect();
@@ -151,14 +153,17 @@ fn changes(sizes: &[Shift], drift: &Drift, tolerance: f64) -> Vec<Change> {
             Kind::Slower if !is_clear(mean(&unexplained)) => Kind::SlowerLikeTheMachine,
             kind => kind,
         };
-        Some(Change { sizes: run[0].bytes..=run[run.len() - 1].bytes, kind, ratio: change.exp(), noise })
+        Some(Change { sizes: span(run), kind, ratio: change.exp(), noise })
     };
     sizes.chunk_by(|one, other| kind(one) == kind(other)).filter_map(judge).collect()
 }
 
+fn span(run: &[Shift]) -> RangeInclusive<u64> {
+    run[0].bytes..=run[run.len() - 1].bytes
+}
+
 fn verdict(links: &[LinkChanges]) -> Verdict {
     let found = |kind| links.iter().flat_map(|link| &link.changes).any(|change| change.kind == kind);
-    let is_noisy = |link: &LinkChanges| 2 * link.noisy_sizes().count() > link.sizes.len();
     if links.is_empty() {
         Verdict::NothingInCommon
     } else if links.iter().any(|link| link.drift.lacks_second_library()) {
@@ -167,7 +172,7 @@ fn verdict(links: &[LinkChanges]) -> Verdict {
         Verdict::Regression
     } else if found(Kind::SlowerLikeTheMachine) {
         Verdict::MachineChanged
-    } else if links.iter().any(is_noisy) {
+    } else if links.iter().any(|link| link.doubtful_sizes().next().is_some()) {
         Verdict::TooNoisy
     } else {
         Verdict::NoRegression
@@ -175,8 +180,15 @@ fn verdict(links: &[LinkChanges]) -> Verdict {
 }
 
 impl LinkChanges {
-    fn noisy_sizes(&self) -> impl Iterator<Item = u64> {
-        self.sizes.iter().filter(|shift| shift.noise > TOO_NOISY).map(|shift| shift.bytes)
+    /// Where noise could hide a regression. Between two clear sizes, one unclear size is no doubt.
+    fn doubtful_sizes(&self) -> impl Iterator<Item = RangeInclusive<u64>> {
+        let is_unclear = |shift: &Shift| {
+            let is_decided = self.changes.iter().any(|change| change.sizes.contains(&shift.bytes));
+            !is_decided && shift.change() + shift.noise > self.tolerance + HIDDEN
+        };
+        let runs = self.sizes.chunk_by(move |one, other| is_unclear(one) == is_unclear(other));
+        let runs = runs.filter(move |run| is_unclear(&run[0]) && run.len() >= self.sizes.len().min(2));
+        runs.map(span)
     }
 }
 

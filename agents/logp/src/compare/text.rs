@@ -37,7 +37,8 @@ impl Comparison<'_> {
                 ranges(Kind::SlowerLikeTheMachine)
             ),
             Verdict::TooNoisy => {
-                "Cannot tell: most sizes are too noisy. Measure on idle hosts, or with more --seconds.".into()
+                "Cannot tell: noise could hide a regression. Measure on idle hosts, or with more --seconds."
+                    .into()
             }
             Verdict::NothingInCommon => format!(
                 "Cannot tell: the results share no sizes to compare. The old one has {}; the new one has {}. \
@@ -77,9 +78,10 @@ fn link_lines(link: &LinkChanges) -> Vec<String> {
     if lines.is_empty() {
         lines.push("No size changed beyond noise.".into());
     }
-    if link.noisy_sizes().next().is_some() {
-        lines.push(format!("Too noisy to show a small change: {}", link.noisy_sizes().map(size).join(", ")));
-    }
+    lines.extend(
+        link.doubtful_sizes()
+            .map(|sizes| format!("Too noisy to judge: {}", span(*sizes.start(), *sizes.end()))),
+    );
     let control = |name: &str, control: Control, show: fn(f64) -> String| {
         let state = if control.movement() == 0.0 { "held still" } else { "moved" };
         format!("Control {state}: {name} {} -> {}", show(control.old.value), show(control.new.value))

@@ -18,11 +18,15 @@ use crate::{announce, controls};
 
 const DEFAULT_MAX_BYTES: usize = 256 << 20;
 const FIRST_PASSES: usize = 3;
-const MOST_PASSES: usize = 40;
+/// With this much time, each size gets its least number of samples.
+const USUAL_SECONDS: f64 = 2.5;
 /// Shares of the plan's time: for one message, unless the user named the largest size; and for
 /// locating switches.
 const LONGEST_MESSAGE: f64 = 0.07;
 const SEARCH: f64 = 0.15;
+/// While an interval is wider than `WIDE`, which would hide a regression, the time stretches.
+const OVERTIME: f64 = 1.25;
+const WIDE: f64 = 0.12;
 
 pub fn buffer_bytes(plan: &Plan) -> usize {
     max_bytes(plan).max(2 * controls::COPY_BYTES)
@@ -34,23 +38,34 @@ fn max_bytes(plan: &Plan) -> usize {
 
 /// The link without its ends, and why it lacks the largest sizes if it does.
 pub fn measure(pair: Pair, plan: &Plan, same_host: bool) -> (Link, Option<String>) {
-    let start = Instant::now();
+    let mut start = Instant::now();
     let mut sweep = Sweep {
         pair,
         link: Link { same_host, ..Link::default() },
-        pass: Pass { saturates_all: plan.method == Method::Saturation, ..Pass::default() },
+        pass: Pass {
+            saturates_all: plan.method == Method::Saturation,
+            effort: (plan.seconds / USUAL_SECONDS).max(1.0),
+            ..Pass::default()
+        },
         sizes: Vec::new(),
         handover: Series::default(),
         copy: Vec::new(),
     };
     let shortfall = sweep.first_pass(plan);
+    if sweep.pass.saturates_all {
+        // Finding the bursts takes what it takes.
+        start = Instant::now();
+    }
+    sweep.pass.prevailing_s = sweep.handover.prevailing();
     (1..FIRST_PASSES).for_each(|_| sweep.next_pass());
     let candidates = sweep.locate_switches(SEARCH * plan.seconds);
     let mut pass_s = 0.0;
-    for done in 0..MOST_PASSES {
-        let is_late = plan.method == Method::Fast && start.elapsed().as_secs_f64() + pass_s > plan.seconds;
-        let is_settled = sweep.sizes.iter().all(|size| size.is_settled(sweep.handover.prevailing()));
-        if is_settled || (is_late && (done >= 2 || candidates.is_empty())) {
+    loop {
+        let is_wide = sweep.points().iter().any(|point| Cost::OneWay.of(point).relative_error() > WIDE);
+        let seconds = plan.seconds * if is_wide { OVERTIME } else { 1.0 };
+        let is_late = start.elapsed().as_secs_f64() + pass_s > seconds;
+        let is_settled = sweep.sizes.iter().all(|size| size.is_settled(&sweep.pass));
+        if is_settled || is_late {
             break;
         }
         let began = Instant::now();
@@ -103,8 +118,8 @@ impl Sweep<'_> {
     fn next_pass(&mut self) {
         self.copy.push(self.pair.copy());
         self.pair.place += 1;
-        self.pass.prevailing_s = self.handover.prevailing();
         (0..self.sizes.len()).for_each(|index| self.visit(index));
+        self.pass.prevailing_s = self.handover.prevailing();
     }
 
     fn visit(&mut self, index: usize) {
@@ -117,8 +132,7 @@ impl Sweep<'_> {
     }
 
     fn points(&self) -> Vec<Point> {
-        let prevailing_s = self.handover.prevailing();
-        self.sizes.iter().map(|size| size.point(&self.sizes[0], prevailing_s)).collect()
+        self.sizes.iter().map(|size| size.point(&self.sizes[0], self.pass.prevailing_s)).collect()
     }
 
     /// Searches wherever a curve leaves its line, and adds the sizes on both sides of each jump.
@@ -146,6 +160,7 @@ impl Sweep<'_> {
         for bytes in found.iter().flat_map(|switch| [switch.before_bytes, switch.bytes]) {
             if let Err(index) = self.sizes.binary_search_by_key(&bytes, |size| size.bytes as u64) {
                 self.sizes.insert(index, self.like(bytes));
+                (0..FIRST_PASSES).for_each(|_| self.visit(index));
             }
         }
         found.sort_by_key(|switch| switch.bytes);
@@ -169,7 +184,7 @@ impl Sweep<'_> {
                 switches.iter().any(|switch| bytes == switch.before_bytes || bytes == switch.bytes);
             bytes.count_ones() <= 1 || bytes == largest || is_at_switch
         });
-        let (copy, handover) = (Estimate::of(&self.copy), self.handover.estimate(self.handover.prevailing()));
+        let (copy, handover) = (Estimate::of(&self.copy), self.handover.estimate(self.pass.prevailing_s));
         let link = Link {
             latency_s: points[0].one_way_s - points[0].gap_s,
             latency_error_s: points[0].one_way_error_s.hypot(points[0].gap_error_s),
@@ -221,7 +236,10 @@ impl Cost {
     /// Beyond noise, and by enough to matter to the message as a whole.
     fn jumps(self, before: &Point, after: &Point) -> bool {
         let (from, to) = (self.of(before), self.of(after));
-        let least_step = from.error.hypot(to.error).max(0.15 * before.one_way_s.min(after.one_way_s));
-        switches::is_jump(from.value, to.value) && (to.value - from.value).abs() > least_step
+        // A wide bracket rests on few samples.
+        let noise = from.error.hypot(to.error) * if after.bytes - before.bytes > 1 { 2.0 } else { 1.0 };
+        let least_step = noise.max(0.15 * before.one_way_s.min(after.one_way_s));
+        let bracket = Switch { before_bytes: before.bytes, bytes: after.bytes };
+        switches::is_jump(bracket, from.value, to.value) && (to.value - from.value).abs() > least_step
     }
 }
