@@ -15,3 +15,10 @@ mod x86_64;
 
 pub use code::{AddressSpace, Modules};
 pub use sampling::{Error, Sampler, ThreadStack};
+
+/// Makes property tests repeat themselves.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -158,3 +158,31 @@ impl Module {
         Some(leaving.collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn names_any_address_in_a_damaged_file(
+            damage in prop::collection::vec((prop_oneof![0usize..0x2000, any::<usize>()], any::<u8>()), 0..200),
+            offset in prop_oneof![0u64..0x8000, any::<u64>()],
+        ) {
+            let mut bytes = std::fs::read("/bin/true").unwrap();
+            let length = bytes.len();
+            damage.into_iter().for_each(|(place, byte)| bytes[place % length] = byte);
+            let mut file = tempfile::tempfile().unwrap();
+            file.write_all(&bytes).unwrap();
+            let module = Module::new("/bin/true".into(), Elf::parse(file), None);
+            prop_assert_eq!(module.place(offset, true).address.offset, offset);
+            prop_assert!(module.tail_calls(offset).len() <= LONGEST_FUNCTION as usize);
+            prop_assert_eq!(&crate::symbols::resolve(&module, offset)[0].module, "true");
+        }
+    }
+}

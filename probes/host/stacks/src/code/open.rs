@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::maps::Mapping;
+use crate::unwind::read_memory;
 
 /// The most that is copied out of a rank for one mapping of a file that cannot be opened.
 const LARGEST_COPY: u64 = 256 << 20;
@@ -41,11 +42,11 @@ fn copy_from_memory(pid: u32, mapping: &Mapping, all: &[Mapping]) -> Option<File
         let own = super::maps::parse(&fs::read("/proc/self/maps").ok()?);
         return copy_from_memory(std::process::id(), own.iter().find(|m| m.path == mapping.path)?, &own);
     }
-    let memory = File::open(format!("/proc/{pid}/mem")).ok()?;
+    
     let copy = File::from(memfd_create("module", MFdFlags::MFD_CLOEXEC).ok()?);
     for part in all.iter().rev().filter(|part| part.file == mapping.file) {
         let mut bytes = vec![0; (part.addresses.end - part.addresses.start).min(LARGEST_COPY) as usize];
-        let length = memory.read_at(&mut bytes, part.addresses.start).unwrap_or(0);
+        let length = read_memory(pid, part.addresses.start, &mut bytes);
         copy.write_all_at(&bytes[..length], part.offset).ok()?;
     }
     Some(copy)

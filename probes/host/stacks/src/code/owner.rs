@@ -99,3 +99,27 @@ fn stem(name: &str) -> &str {
         _ => name,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn knows_files_by_name() {
+        let owned = [
+            (Owner::System, "[vdso] /lib/libc.so.6 /lib/libc-2.17.so /lib/ld-linux-x86-64.so.2 /lib/libm.so.6"),
+            (Owner::Interpreter, "/usr/bin/python3.11 /lib/libpython3.12.so.1.0"),
+            (Owner::Mpi, "/l/libmpi.so.40 /l/libopen-pal.so.80 /l/mca_btl_vader.so /l/libmpichfort.so.12"),
+            (Owner::Mpi, "/l/libmpi_usempif08.so.40 /p/mpi4py/MPI.cpython-311-x86_64-linux-gnu.so"),
+            (Owner::OpenMp, "/l/libgomp.so.1 /l/libgomp-a34b3233.so.1 /l/libomp.so.5"),
+            (Owner::Tool, "/memfd:rankscope /tmp/librankscope_probe.so /l/libeztrace-openmpi.so"),
+            (Owner::User, "/l/liblammps.so.0 /l/libgromacs_mpi.so.7 /l/libmpfr.so.6 /l/libcrypto.so.3"),
+            (Owner::User, "/l/libopenblas.so.0 /bin/rankscope-net /bin/libc /bin/mca_solver /bin/python_like"),
+        ];
+        for (owner, paths) in owned {
+            for path in paths.split(' ') {
+                assert_eq!(Owner::of_file(Path::new(path)), owner, "{path}");
+            }
+        }
+    }
+}

@@ -65,3 +65,28 @@ impl<'a> Tick<'a> {
         Some(Self { time, registers, after_system_call, stack: copy.get(..filled as usize)? })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn reads_a_whole_sample_and_no_stack_from_part_of_one(
+            time: u64, registers: [u64; 4], stack in prop::collection::vec(any::<u8>(), 1..64), cut: prop::sample::Index,
+        ) {
+            let words = [&[abi::PERF_RECORD_SAMPLE.into(), time, 2], &registers[..], &[64]].concat();
+            let mut bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).chain(stack.clone()).collect();
+            bytes.resize(8 * words.len() + 64, 0);
+            bytes.extend((stack.len() as u64).to_le_bytes());
+            let (registers, after_system_call) = x86_64::sampled(registers);
+            let tick = Tick { time, registers, after_system_call, stack: &stack };
+            prop_assert_eq!(Record::parse(&bytes), Some(Record::Tick(tick)));
+            let part = Record::parse(&bytes[..cut.index(bytes.len())]);
+            prop_assert!(matches!(part, None | Some(Record::Tick(Tick { stack: [], .. }))), "{:?}", part);
+        }
+    }
+}

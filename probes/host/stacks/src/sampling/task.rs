@@ -78,3 +78,26 @@ fn parse_system_call(text: &[u8]) -> Option<Look> {
     let (pc, sp) = (numbers.next()??, numbers.next()??);
     (sp != 0).then_some(Look::AtRest(Registers { pc, sp, bp: None }))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn finds_no_stack_in_a_running_or_dead_thread() {
+        assert_eq!(parse_system_call(b"running\n"), Some(Look::Awake));
+        assert_eq!(parse_system_call(b"-1 0x0 0x0\n"), None);
+        assert_eq!(parse_system_call(b""), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn finds_the_registers(call in "-1|[0-9]{1,3}( 0x[0-9a-f]{1,16}){6}", sp in 1u64.., pc: u64) {
+            let look = parse_system_call(format!("{call} {sp:#x} {pc:#x}\n").as_bytes());
+            prop_assert_eq!(look, Some(Look::AtRest(Registers { pc, sp, bp: None })));
+        }
+    }
+}

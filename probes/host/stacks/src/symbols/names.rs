@@ -49,7 +49,7 @@ fn cpp(symbol: &str) -> Option<String> {
     let name = parsed.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()?;
     let name =
         name.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", "").replace("::__cxx11", "");
-    Some(without_groups(&without_templates(&name), '(', ')').replace(" const::", "::"))
+    Some(without_groups(&without_templates(&name), '(', ')').replace(" const", ""))
 }
 
 fn fortran(symbol: &str) -> Option<String> {
@@ -120,4 +120,62 @@ pub fn is_runtime(function: &str, file: Option<&str>) -> bool {
     listed(NAMES, function) && !fortran
         || file
             .is_some_and(|file| file.starts_with("/rustc/") || FOLDERS.iter().any(|part| file.contains(part)))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn gives_the_names_that_were_written() {
+        for (symbol, name) in [
+            ("relax.isra.0.cold", "relax"),
+            ("relax._omp_fn.3", "relax"),
+            ("relax.omp_outlined", "relax"),
+            ("_ZN9LAMMPS_NS9PairLJCut7computeEii", "LAMMPS_NS::PairLJCut::compute"),
+            ("_ZN4Grid4stepEv", "Grid::step"),
+            ("_ZNSt6vectorIiSaIiEE9push_backERKi.part.0", "std::vector::push_back"),
+            ("_ZN12_GLOBAL__N_14workIdEEvT_", "work"),
+            ("_ZNK4GridclEii", "Grid::operator()"),
+            ("_ZNK4GridltERKS_", "Grid::operator<"),
+            ("_ZN4GridlsEi", "Grid::operator<<"),
+            ("_ZN4GridptEv", "Grid::operator->"),
+            ("_ZZ5solveiENKUliE_clEi", "solve::{lambda#1}::operator()"),
+            ("_ZN6solver4step17h0123456789abcdefE", "solver::step"),
+            ("_ZN44_$LT$solver..Grid$u20$as$u20$solver..Run$GT$3run17h0123456789abcdefE", "solver::Grid::run"),
+            ("__mesh_MOD_refine", "mesh::refine"),
+            ("__mesh_MOD_refine._omp_fn.0", "mesh::refine"),
+            ("mesh_mp_refine_", "mesh::refine"),
+            ("_QMmeshPrefine", "mesh::refine"),
+            ("dgemm_", "dgemm"),
+            ("MAIN__", "MAIN"),
+        ] {
+            assert_eq!(readable(symbol, false).as_deref(), Some(name));
+        }
+        assert_eq!(readable("step_", true).as_deref(), Some("step_"));
+        assert_eq!(readable(".omp_outlined..7", false), None);
+    }
+
+    #[test]
+    fn tells_runtime_code_from_the_users() {
+        assert!(is_runtime("mpi::collective::Root::broadcast_into", None));
+        assert!(is_runtime("operator[]", Some("/usr/include/c++/12/bits/stl_vector.h")));
+        assert!(!is_runtime("core::step", Some("/home/ann/core.f90")));
+        assert!(!is_runtime("standard::step", Some("/home/ann/step.cpp")));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn leaves_a_plain_name_alone(name in "[a-z][a-z0-9]{0,12}", suffix in r"(\.(isra|part|cold|[0-9]))*") {
+            prop_assert_eq!(readable(&format!("{name}{suffix}"), false), Some(name));
+        }
+
+        #[test]
+        fn names_any_symbol(symbol in r"(_Z|_ZN|_R|_Q|__|<|)[a-zA-Z0-9<>()_$é-]{0,24}") {
+            prop_assert!(readable(&symbol, false).is_some());
+        }
+    }
 }

@@ -139,3 +139,28 @@ impl Reader for Paged {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn reads_across_pages_like_a_slice(start in 0..2 * PAGE, length in 0..2 * PAGE, wanted: u8) {
+            let bytes: Vec<u8> = (0..3 * PAGE).map(|index| (index / 191) as u8).collect();
+            let mut file = tempfile::tempfile().unwrap();
+            file.write_all(&bytes).unwrap();
+            let mut section = Paged::in_file(Arc::new(file), 5, bytes.len() - 5);
+            section.skip(start).unwrap();
+            let (part, expected) = (section.split(length).ok(), bytes.get(5 + start..5 + start + length));
+            prop_assert_eq!(part.as_ref().map(|part| part.to_slice().unwrap().to_vec()), expected.map(<[u8]>::to_vec));
+            let position = expected.and_then(|bytes| bytes.iter().position(|&byte| byte == wanted));
+            prop_assert_eq!(part.and_then(|part| part.find(wanted).ok()), position);
+        }
+    }
+}

@@ -67,3 +67,27 @@ pub fn mpi_call_name(symbol: &str) -> Option<String> {
     let (first, rest) = call.split_at_checked(1)?;
     Some(format!("MPI_{}{rest}{large}", first.to_ascii_uppercase()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gives_the_c_name_in_every_binding() {
+        let symbols = "MPI_Comm_dup PMPI_Comm_dup mpi_comm_dup_ pmpi_comm_dup__ MPI_COMM_DUP mpi_comm_dup_f08_ \
+            mpi_comm_dup_f08ts_ ompi_comm_dup_f pmpir_comm_dup_f08_";
+        for symbol in symbols.split(' ') {
+            assert_eq!(mpi_call_name(symbol).as_deref(), Some("MPI_Comm_dup"), "{symbol}");
+        }
+        assert_eq!(mpi_call_name("mpi_send_f08ts_large_").as_deref(), Some("MPI_Send_c"));
+        assert_eq!(["ompi_request_wait", "MPIR_Send", "mpi_"].map(mpi_call_name), [None, None, None]);
+    }
+
+    #[test]
+    fn knows_the_variants_of_file_calls() {
+        for symbol in ["write", "__write_nocancel", "pread64", "__fprintf_chk", "__open64_2", "fread_unlocked"] {
+            assert_eq!(Routine::new(symbol).work, Work::File, "{symbol}");
+        }
+        assert_eq!(Routine::new("snprintf").work, Work::Other);
+    }
+}

@@ -4,6 +4,8 @@ mod axis;
 mod glimpses;
 mod sleeps;
 mod switches;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::sync::Arc;

@@ -7,9 +7,15 @@ use nix::unistd::Pid;
 
 const PAGE: u64 = 4096;
 
+/// Fills `bytes` as far as the process's memory can be read, and returns how far that is.
+pub fn read_memory(pid: u32, address: u64, bytes: &mut [u8]) -> usize {
+    let remote = [RemoteIoVec { base: address as usize, len: bytes.len() }];
+    process_vm_readv(Pid::from_raw(pid as i32), &mut [IoSliceMut::new(bytes)], &remote).unwrap_or(0)
+}
+
 /// Reads a running process, without stopping it, and remembers the last pages read.
 pub struct LiveMemory {
-    pid: Pid,
+    pid: u32,
     start: u64,
     bytes: Vec<u8>,
     /// The first address that was found unreadable.
@@ -18,7 +24,7 @@ pub struct LiveMemory {
 
 impl LiveMemory {
     pub fn new(pid: u32) -> Self {
-        Self { pid: Pid::from_raw(pid as i32), start: 0, bytes: Vec::new(), end: u64::MAX }
+        Self { pid, start: 0, bytes: Vec::new(), end: u64::MAX }
     }
 
     pub fn word(&mut self, address: u64) -> Option<u64> {
@@ -37,8 +43,7 @@ impl LiveMemory {
         let in_sequence = start == self.start + self.bytes.len() as u64;
         let length = if in_sequence { self.bytes.len() * 2 } else { 0 }.clamp(2 * PAGE as usize, 256 << 10);
         self.bytes.resize(length, 0);
-        let remote = [RemoteIoVec { base: start as usize, len: length }];
-        let read = process_vm_readv(self.pid, &mut [IoSliceMut::new(&mut self.bytes)], &remote).unwrap_or(0);
+let read = read_memory(self.pid, start, &mut self.bytes);
         self.bytes.truncate(read);
         self.start = start;
         if read < length {

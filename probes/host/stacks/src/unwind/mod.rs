@@ -7,5 +7,5 @@ mod search;
 mod walk;
 
 pub use classify::{Role, classify, is_scripted, role};
-pub use memory::{LiveMemory, StackMemory};
+pub use memory::{LiveMemory, StackMemory, read_memory};
 pub use walk::{Unwinder, Unwound};

@@ -86,3 +86,25 @@ pub fn last_load_of(value: u64, code: &[u8], address: u64) -> Option<u64> {
         (loaded == value).then_some(here)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recognises_each_form_of_call() {
+        let target = |code: &[u8]| calls_ending(code, 0x1000).next();
+        assert_eq!(target(&[0x90, 0xe8, 0xf0, 0xff, 0xff, 0xff]), Some(Target::Code(0xff0)));
+        assert_eq!(target(&[0xff, 0x15, 0x10, 0, 0, 0]), Some(Target::Slot(0x1010)));
+        let computed: [&[u8]; 5] = [
+            &[0x41, 0xff, 0xd6],
+            &[0xff, 0x50, 0x18],
+            &[0xff, 0x54, 0x24, 0x08],
+            &[0xff, 0x90, 0, 1, 0, 0],
+            &[0xff, 0x14, 0xc5, 0, 1, 0, 0],
+        ];
+        assert_eq!(computed.map(target), [Some(Target::Computed); 5]);
+        assert_eq!(target(&[0xff, 0xe0]), None);
+        assert_eq!(target(&[0xff, 0xd0, 0x90]), None);
+    }
+}
