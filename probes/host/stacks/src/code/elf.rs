@@ -19,12 +19,15 @@ pub struct Elf {
     segments: Vec<Segment>,
     sections: Vec<Section>,
     section_names: Vec<u8>,
+    /// Where the module began in the memory that it was copied from, if it was.
+    pub copied_from: u64,
 }
 
 impl Elf {
     pub fn parse(file: File) -> Option<Self> {
         let length = file.metadata().ok()?.len();
-        let mut elf = Self { file, length, segments: vec![], sections: vec![], section_names: vec![] };
+        let mut elf =
+            Self { file, length, segments: vec![], sections: vec![], section_names: vec![], copied_from: 0 };
         let header = *elf.array::<Header>(0, 1)?.first()?;
         if !header.is_supported() || !header.is_little_endian() {
             return None;
@@ -34,6 +37,11 @@ impl Elf {
         let names = elf.sections.get(usize::from(header.e_shstrndx(LE)));
         elf.section_names = names.and_then(|names| elf.contents(names)).unwrap_or_default();
         Some(elf)
+    }
+
+    /// For the loaded parts of a file, which began at `address`. Its sections are not among them.
+    pub fn parse_copy(copy: File, address: u64) -> Option<Self> {
+        Some(Self { sections: Vec::new(), copied_from: address, ..Self::parse(copy)? })
     }
 
     pub fn file(&self) -> &File {

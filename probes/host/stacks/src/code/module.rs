@@ -91,9 +91,10 @@ impl Module {
 
     fn study(&self, offset: u64, calling: bool) -> Place {
         let (function, rule) = self.frames().and_then(|frames| frames.lookup(offset)).unzip();
-        let function = function.map(|addresses| addresses.start);
-        let functions = self.functions();
+        let (functions, rule) = (self.functions(), rule.flatten());
+        let function = function.map(|addresses| addresses.start).or_else(|| functions.start(offset));
         let owner = match self.owner {
+            Owner::User if rule == Some(Rule::Outermost) => Owner::System,
             Owner::User => (functions.names(offset, function))
                 .map(|name| Owner::of_function(&name, functions))
                 .find(|&owner| owner != Owner::User)
@@ -105,7 +106,7 @@ impl Module {
             address: CodeAddress { module: self.id, offset },
             owner,
             function,
-            rule: rule.flatten(),
+            rule,
             routine: name.map(|name| Routine::new(&name)),
             call: calling.then(|| self.call_before(offset.wrapping_add(1))).flatten(),
             stub: !calling && self.elf.as_ref().is_some_and(|elf| elf.in_stubs(offset)),
@@ -126,6 +127,10 @@ impl Module {
             Target::Code(address) if elf.in_stubs(address) => {
                 let stub = elf.loaded(address, x86_64::STUB_LENGTH)?;
                 self.follow(elf, x86_64::stub_target(&stub, address))
+            }
+            // Without sections, a stub cannot be told from a function.
+            Target::Code(address) if elf.sections().is_empty() => {
+                elf.code_around(address).map(|_| Call::Indirect)
             }
             Target::Code(address) => elf.code_around(address).map(|_| Call::Direct(address)),
             Target::Slot(slot) => Some(match self.imports.get_or_init(|| Imports::read(elf)).name(slot) {

@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use rankscope_data::{CodeAddress, ModuleId, Stack, Symbol, stable_hash};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::elf::Elf;
 use super::maps::{FileKey, Mapping};
 use super::{Module, Owner, open};
 use crate::symbols;
@@ -62,7 +61,7 @@ impl Modules {
         if let Some(module) = by_file.get(&mapping.file) {
             return module.clone();
         }
-        let elf = open::mapped_file(pid, mapping, all).and_then(Elf::parse);
+        let elf = open::mapped_file(pid, mapping, all);
         let mut module = Arc::new(Module::new(mapping.path.clone(), elf, pid));
         let mut by_id = self.0.by_id.lock().unwrap();
         match by_id.get(&module.id) {

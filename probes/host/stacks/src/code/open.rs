@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
+use super::elf::Elf;
 use super::maps::Mapping;
 use crate::unwind::read_memory;
 
@@ -17,7 +18,11 @@ pub fn seen_from_outside(pid: u32, path: &Path) -> PathBuf {
     Path::new(&format!("/proc/{pid}/root")).join(path.strip_prefix("/").unwrap_or(path))
 }
 
-pub fn mapped_file(pid: Option<u32>, mapping: &Mapping, all: &[Mapping]) -> Option<File> {
+pub fn mapped_file(pid: Option<u32>, mapping: &Mapping, all: &[Mapping]) -> Option<Elf> {
+    open(pid, mapping).map_or_else(|| copy_from_memory(pid?, mapping, all), Elf::parse)
+}
+
+fn open(pid: Option<u32>, mapping: &Mapping) -> Option<File> {
     let same_inode = |path: &Path| {
         let found = fs::metadata(path).ok()?;
         (found.is_file() && found.ino() == mapping.file.inode).then(|| File::open(path).ok())?
@@ -32,22 +37,21 @@ pub fn mapped_file(pid: Option<u32>, mapping: &Mapping, all: &[Mapping]) -> Opti
         .or_else(|| same_inode(&inside))
         .or_else(|| same_inode(&mapping.path))
         .or_else(|| (!mapping.deleted).then(|| File::open(&inside).ok())?)
-        .or_else(|| copy_from_memory(pid, mapping, all))
 }
 
 /// The loaded parts of a file, each at its own offset.
-fn copy_from_memory(pid: u32, mapping: &Mapping, all: &[Mapping]) -> Option<File> {
+fn copy_from_memory(pid: u32, mapping: &Mapping, all: &[Mapping]) -> Option<Elf> {
     // Every 64-bit process has the same vdso, and our own needs no permission.
     if mapping.file.inode == 0 && pid != std::process::id() {
         let own = super::maps::parse(&fs::read("/proc/self/maps").ok()?);
         return copy_from_memory(std::process::id(), own.iter().find(|m| m.path == mapping.path)?, &own);
     }
-    
+
     let copy = File::from(memfd_create("module", MFdFlags::MFD_CLOEXEC).ok()?);
     for part in all.iter().rev().filter(|part| part.file == mapping.file) {
         let mut bytes = vec![0; (part.addresses.end - part.addresses.start).min(LARGEST_COPY) as usize];
         let length = read_memory(pid, part.addresses.start, &mut bytes);
         copy.write_all_at(&bytes[..length], part.offset).ok()?;
     }
-    Some(copy)
+    Elf::parse_copy(copy, all.iter().find(|part| part.file == mapping.file)?.addresses.start)
 }

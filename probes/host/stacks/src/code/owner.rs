@@ -37,7 +37,7 @@ const TOOLS: &str = "libeztrace* libmpiP libscorep* libTAU* libipm libipmf libdl
 const STATIC_MPI: &str =
     "MPIR_* MPID* MPII_* MPL_* ompi_* opal_* mca_* orte_* pmix_* PMIx_* ucp_* uct_* ucs_*";
 const STATIC_OPENMP: &str = "GOMP_* gomp_* __kmp_* __kmpc_*";
-const STATIC_SYSTEM: &str = "_start _gfortran_* _gfortrani_* for_write_* for_read_* for__* _Py* PyEval_*";
+const STATIC_SYSTEM: &str = "_gfortran_* _gfortrani_* for_write_* for_read_* for__* _Py* PyEval_*";
 const STATIC_LIBC: &str = "__libc_* _IO_* _int_* _dl_* __mem* __str* __nanosleep __clock_* __sleep __sched_* \
     __futex_* __pthread_* __lll_* __poll __select __clone* usleep start_thread epoll_wait";
 
@@ -107,14 +107,20 @@ mod tests {
     #[test]
     fn knows_files_by_name() {
         let owned = [
-            (Owner::System, "[vdso] /lib/libc.so.6 /lib/libc-2.17.so /lib/ld-linux-x86-64.so.2 /lib/libm.so.6"),
+            (
+                Owner::System,
+                "[vdso] /lib/libc.so.6 /lib/libc-2.17.so /lib/ld-linux-x86-64.so.2 /lib/libm.so.6",
+            ),
             (Owner::Interpreter, "/usr/bin/python3.11 /lib/libpython3.12.so.1.0"),
             (Owner::Mpi, "/l/libmpi.so.40 /l/libopen-pal.so.80 /l/mca_btl_vader.so /l/libmpichfort.so.12"),
             (Owner::Mpi, "/l/libmpi_usempif08.so.40 /p/mpi4py/MPI.cpython-311-x86_64-linux-gnu.so"),
             (Owner::OpenMp, "/l/libgomp.so.1 /l/libgomp-a34b3233.so.1 /l/libomp.so.5"),
             (Owner::Tool, "/memfd:rankscope /tmp/librankscope_probe.so /l/libeztrace-openmpi.so"),
             (Owner::User, "/l/liblammps.so.0 /l/libgromacs_mpi.so.7 /l/libmpfr.so.6 /l/libcrypto.so.3"),
-            (Owner::User, "/l/libopenblas.so.0 /bin/rankscope-net /bin/libc /bin/mca_solver /bin/python_like"),
+            (
+                Owner::User,
+                "/l/libopenblas.so.0 /bin/rankscope-net /bin/libc /bin/mca_solver /bin/python_like",
+            ),
         ];
         for (owner, paths) in owned {
             for path in paths.split(' ') {

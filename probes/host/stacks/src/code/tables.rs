@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use object::LittleEndian as LE;
-use object::elf::{self, Rela64, Sym64};
+use object::elf::{self, Dyn64, Rela64, Sym64};
+use object::pod;
 use rustc_hash::FxHashMap;
 
 use super::elf::{Elf, string_at};
@@ -27,9 +28,29 @@ pub struct Functions {
 
 /// The symbols in the table of this kind, and their names.
 fn table(elf: &Elf, kind: u32) -> Option<(Vec<Sym64<LE>>, Vec<u8>)> {
+    if elf.sections().is_empty() {
+        return loaded_table(elf);
+    }
     let section = elf.sections().iter().find(|section| section.sh_type.get(LE) == kind)?;
     let names = elf.contents(elf.sections().get(section.sh_link.get(LE) as usize)?)?;
     Some((elf.entries(section), names))
+}
+
+/// The dynamic symbols of a module that was copied from memory, where sections are not loaded.
+fn loaded_table(elf: &Elf) -> Option<(Vec<Sym64<LE>>, Vec<u8>)> {
+    let segment = elf.segments(elf::PT_DYNAMIC).next()?;
+    let dynamic = elf.read(segment.p_offset.get(LE), segment.p_filesz.get(LE))?;
+    let dynamic = pod::slice_from_all_bytes::<Dyn64<LE>>(&dynamic).ok()?;
+    let value =
+        |tag: u32| Some(dynamic.iter().find(|entry| entry.d_tag.get(LE) == tag.into())?.d_val.get(LE));
+    // Linkers put the names right after the symbols.
+
+    let (symbols, names) = (value(elf::DT_SYMTAB)?, value(elf::DT_STRTAB)?);
+    // The loader may have added the place of the module in memory.
+    let bias = if symbols >= elf.copied_from { elf.copied_from } else { 0 };
+    let symbols = elf.loaded(symbols.wrapping_sub(bias), names.checked_sub(symbols)?)?;
+    let whole = pod::slice_from_bytes(&symbols, symbols.len() / size_of::<Sym64<LE>>()).ok()?.0;
+    Some((whole.to_vec(), elf.loaded(names.wrapping_sub(bias), value(elf::DT_STRSZ)?)?))
 }
 
 impl Functions {
@@ -69,6 +90,12 @@ impl Functions {
             .take_while(move |entry| Some(entry.start) == nearest)
             .filter(move |entry| address - entry.start < entry.size.into() || Some(entry.start) == starts)
             .map(|entry| String::from_utf8_lossy(string_at(&self.names, entry.name as usize)))
+    }
+
+    /// Where the function starts whose symbol covers this address.
+    pub fn start(&self, address: u64) -> Option<u64> {
+        let entry = self.entries[..self.entries.partition_point(|entry| entry.start <= address)].last()?;
+        (address - entry.start < entry.size.into()).then_some(entry.start)
     }
 
     /// The name that a programmer would have written, among a function's aliases.

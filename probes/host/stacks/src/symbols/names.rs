@@ -144,7 +144,10 @@ mod tests {
             ("_ZN4GridptEv", "Grid::operator->"),
             ("_ZZ5solveiENKUliE_clEi", "solve::{lambda#1}::operator()"),
             ("_ZN6solver4step17h0123456789abcdefE", "solver::step"),
-            ("_ZN44_$LT$solver..Grid$u20$as$u20$solver..Run$GT$3run17h0123456789abcdefE", "solver::Grid::run"),
+            (
+                "_ZN44_$LT$solver..Grid$u20$as$u20$solver..Run$GT$3run17h0123456789abcdefE",
+                "solver::Grid::run",
+            ),
             ("__mesh_MOD_refine", "mesh::refine"),
             ("__mesh_MOD_refine._omp_fn.0", "mesh::refine"),
             ("mesh_mp_refine_", "mesh::refine"),

@@ -85,7 +85,9 @@ mod tests {
 
     #[test]
     fn knows_the_variants_of_file_calls() {
-        for symbol in ["write", "__write_nocancel", "pread64", "__fprintf_chk", "__open64_2", "fread_unlocked"] {
+        for symbol in
+            ["write", "__write_nocancel", "pread64", "__fprintf_chk", "__open64_2", "fread_unlocked"]
+        {
             assert_eq!(Routine::new(symbol).work, Work::File, "{symbol}");
         }
         assert_eq!(Routine::new("snprintf").work, Work::Other);

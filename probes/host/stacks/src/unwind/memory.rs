@@ -43,7 +43,7 @@ impl LiveMemory {
         let in_sequence = start == self.start + self.bytes.len() as u64;
         let length = if in_sequence { self.bytes.len() * 2 } else { 0 }.clamp(2 * PAGE as usize, 256 << 10);
         self.bytes.resize(length, 0);
-let read = read_memory(self.pid, start, &mut self.bytes);
+        let read = read_memory(self.pid, start, &mut self.bytes);
         self.bytes.truncate(read);
         self.start = start;
         if read < length {
