@@ -5,7 +5,7 @@ use rankscope_data::{Rank, RankSet, stable_hash};
 use serde::{Deserialize, Serialize};
 
 /// Up to this many ranks, every message is matched.
-const ALL_MATCHED: u32 = 1024;
+pub const ALL_MATCHED: u32 = 1024;
 /// About this many ranks stand for a larger job's point-to-point waits.
 const MATCHED: u32 = 512;
 /// About this many ranks send their stacks.

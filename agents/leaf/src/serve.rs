@@ -58,6 +58,10 @@ impl<S: Source> Leaf<S> {
             Order::Propose(job) => {
                 let wish = |rank| Some((rank, self.strategy.next(&job, &self.analysis.digest(rank))?));
                 self.wishes = self.ranks.iter().filter_map(wish).collect();
+                for (&rank, wish) in self.wishes.iter_mut().filter(|(rank, _)| !job.culprits.contains(**rank))
+                {
+                    wish.density *= self.analysis.needed_density(rank);
+                }
                 reply.wish = merged(self.wishes.values().map(|wish| Some(wish.step.clone())));
             }
             Order::Prepare(probes) => self.source.prepare(&probes),
@@ -69,8 +73,8 @@ impl<S: Source> Leaf<S> {
                 );
                 self.analysis.begin(window);
             }
-            Order::Survey => {
-                let mut observations = self.source.observe();
+            Order::Survey(end) => {
+                let mut observations = self.source.observe(clock.to_local(end));
                 observations.iter_mut().for_each(|seen| to_root(seen, clock));
                 reply = self.analysis.survey(observations, clock.error());
             }

@@ -7,7 +7,7 @@ use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::protocol::{JobFacts, Window};
 use rankscope_analysis::strategy::{Probes, RankWish};
-use rankscope_data::{CodeAddress, Rank, RankSet, Symbol, ThreadState};
+use rankscope_data::{CodeAddress, Nanos, Rank, RankSet, Symbol, ThreadState};
 
 /// The measurements of some ranks. All times are on their host's clock.
 pub trait Source {
@@ -31,8 +31,8 @@ pub trait Source {
     /// Looks after the probes, and says how soon to do so again.
     fn poll(&mut self) -> Duration;
 
-    /// Every rank's whole window so far.
-    fn observe(&mut self) -> Vec<Observation>;
+    /// Every rank's whole window, up to an instant that has passed.
+    fn observe(&mut self, end: Nanos) -> Vec<Observation>;
 
     fn coverage(&self) -> Coverage;
 

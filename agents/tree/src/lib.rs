@@ -21,7 +21,7 @@ mod plan;
 mod protocol;
 mod tree;
 
-pub use child::{Closed, Port, agent};
+pub use child::{Closed, Port, agent, crowded_agent};
 pub use clock::{Clock, now};
 pub use error::Error;
 pub use launch::Launcher;

@@ -12,5 +12,5 @@ pub mod target;
 
 pub use launch::Launch;
 pub use search::{Observer, Search};
-pub use session::{Session, ThreadGroup};
+pub use session::{Session, ThreadGroup, Traffic};
 pub use settings::Settings;

@@ -13,7 +13,7 @@ use rankscope_logp::Model;
 use rankscope_report::{Agents, Report, Step, Verdict};
 use rankscope_tree::now;
 
-use crate::{Session, Settings, sources};
+use crate::{Session, Settings, Traffic, sources};
 
 /// How often a step is analysed again because agents were lost while it was.
 const MOST_TRIES: usize = 3;
@@ -26,6 +26,8 @@ pub trait Observer {
 
     /// What is known after a step.
     fn provisional(&mut self, _report: &Report) {}
+
+    fn step_took(&mut self, _traffic: Traffic) {}
 
     /// Asked many times a second. The search then ends at once, with what it has.
     fn interrupted(&mut self) -> bool;
@@ -130,6 +132,7 @@ impl<'a> Search<'a> {
             }
             let Some(ended) = self.review(&wish)? else { return Ok(Ending::CutShort) };
             observer.provisional(&self.report);
+            observer.step_took(std::mem::take(&mut self.session.traffic));
             let out_of_time = self.elapsed + 10 * MILLISECOND >= limit;
             if let Some(ending) = stop.or((ended || out_of_time).then_some(Ending::Finished)) {
                 return Ok(ending);
@@ -172,7 +175,7 @@ impl<'a> Search<'a> {
     /// Brings the report up to date. Says whether the job has ended, or `None` if every agent is lost.
     fn review(&mut self, wish: &Wish) -> anyhow::Result<Option<bool>> {
         let measured_until = now();
-        let (scope, mut evidence) = self.gather()?;
+        let (scope, mut evidence) = self.gather(measured_until)?;
         let length =
             measured_until.saturating_sub(std::mem::replace(&mut self.counted_until, measured_until));
         self.elapsed += length;
@@ -203,11 +206,11 @@ impl<'a> Search<'a> {
         Ok(Some(evidence.progress.ended == evidence.ranks))
     }
 
-    fn gather(&mut self) -> anyhow::Result<(Arc<Scope>, Evidence)> {
+    fn gather(&mut self, end: Nanos) -> anyhow::Result<(Arc<Scope>, Evidence)> {
         let session = &mut *self.session;
         let mut tries = 0;
         loop {
-            let surveyed = session.ask(Order::Survey)?;
+            let surveyed = session.ask(Order::Survey(end))?;
             session.disturbed = false;
             let scope = Arc::new(surveyed.survey.scope(self.report.job.ranks));
             let mut mail = surveyed.mail;

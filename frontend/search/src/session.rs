@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, bail};
 use rankscope_analysis::conclude::Names;
 use rankscope_analysis::protocol::{Order, Reply, Request};
-use rankscope_data::{CodeAddress, Rank, RankSet, Symbol, ThreadState};
+use rankscope_data::{CodeAddress, Nanos, Rank, RankSet, Symbol, ThreadState};
 use rankscope_leaf::Analysis;
 use rankscope_process::RankProcess;
 use rankscope_tree::Tree;
@@ -22,7 +22,18 @@ pub struct Session {
     pub(crate) names: Names,
     /// Whether an agent has been lost or late since this was last cleared.
     pub(crate) disturbed: bool,
+    /// Since this was last taken.
+    pub(crate) traffic: Traffic,
     missing: RankSet,
+}
+
+/// What some rounds took of the agent tree.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traffic {
+    /// Into the frontend.
+    pub bytes: u64,
+    /// The sum over the rounds of the CPU time of each one's busiest agent.
+    pub busiest_cpu: Nanos,
 }
 
 /// Threads that have one stack.
@@ -44,6 +55,7 @@ impl Session {
             tree,
             names: Names::default(),
             disturbed: false,
+            traffic: Traffic::default(),
             missing: RankSet::default(),
         };
         let facts = session.ask(Order::Describe)?.job.context("the job ended before it could be measured")?;
@@ -58,10 +70,6 @@ impl Session {
         Ok(session)
     }
 
-    pub fn tree(&self) -> &Tree<Analysis> {
-        &self.tree
-    }
-
     pub(crate) fn ask(&mut self, request: impl Into<Request>) -> anyhow::Result<Reply> {
         let request = request.into();
         let patience = Duration::from_secs(match request.order {
@@ -70,7 +78,12 @@ impl Session {
             _ => 30,
         });
         let _span = tracing::debug_span!("round", order = <&str>::from(&request.order)).entered();
+        let before = self.tree.received_bytes();
         let round = self.tree.round(request, patience)?;
+        let (bytes, busiest_cpu) = (self.tree.received_bytes() - before, self.tree.busiest_cpu());
+        tracing::debug!(bytes, busiest_cpu);
+        self.traffic.bytes += bytes;
+        self.traffic.busiest_cpu += busiest_cpu;
         self.disturbed |= round.reshaped || round.missing != self.missing;
         self.missing = round.missing;
         if let Some(error) = round.reply.errors.first() {

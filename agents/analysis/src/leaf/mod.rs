@@ -18,6 +18,7 @@ use self::frame::Frame;
 use self::progress::Movement;
 use self::traced::Traced;
 use crate::evidence::{Evidence, Tally};
+use crate::focus::{ALL_MATCHED, Focus};
 use crate::merge::{Least, Merge, Most, Table};
 use crate::observation::Observation;
 use crate::protocol::{Mail, Reply, Scope, Timeline, Window};
@@ -54,6 +55,16 @@ impl LeafAnalysis {
     pub fn digest(&self, rank: Rank) -> RankDigest {
         let shares = self.ranks.get(&rank).map(|state| state.with_open.shares());
         RankDigest { rank, shares: shares.unwrap_or_default() }
+    }
+
+    /// In a large job, most ranks' samples only add to sums over all ranks, so a few are enough.
+    pub fn needed_density(&self, rank: Rank) -> f64 {
+        let focus = Focus { size: self.size, ..Focus::default() };
+        if focus.represents(rank) {
+            1.0
+        } else {
+            (f64::from(ALL_MATCHED) / f64::from(self.size)).clamp(0.05, 1.0)
+        }
     }
 
     pub fn begin(&mut self, window: Window) {

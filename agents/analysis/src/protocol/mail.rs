@@ -64,7 +64,7 @@ impl PostOffice {
     /// before it may have been abandoned.
     pub fn collect(&mut self, mut mail: Mail, order: &Order) -> Mail {
         let held = std::mem::take(&mut self.held);
-        if !matches!(order, Order::Survey) {
+        if !matches!(order, Order::Survey(_)) {
             mail.merge(held);
         }
         mail

@@ -46,7 +46,8 @@ pub enum Order {
     /// Load the probe where it is needed, and patch its slots.
     Prepare(Probes),
     Begin(Window),
-    Survey,
+    /// Of the open window, up to this instant.
+    Survey(Nanos),
     Match(Arc<Scope>),
     Blame,
     Judge(Arc<Scope>),

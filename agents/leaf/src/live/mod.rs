@@ -179,8 +179,8 @@ impl Source for Host {
         Duration::from_secs_f64(for_samples.min(for_events).min(for_budget))
     }
 
-    fn observe(&mut self) -> Vec<Observation> {
-        let (host, end) = (stable_hash(&self.name), now());
+    fn observe(&mut self, end: Nanos) -> Vec<Observation> {
+        let host = stable_hash(&self.name);
         let mut observations: Vec<_> = self.ranks.iter_mut().map(|rank| rank.observe(host, end)).collect();
         let threads: usize = observations.iter().map(|seen| seen.threads.len().max(1)).sum();
         let agent = if self.warm_at.is_some() { 0 } else { process_cpu().saturating_sub(self.not_overhead) };

@@ -73,7 +73,7 @@ impl LiveRank {
         match Sampler::open(pid, modules) {
             Ok(sampler) => this.sampler = Some(sampler),
             Err(error) if this.is_alive() => {
-                drop(this.notes.insert(sentence("It cannot be sampled", &error.to_string(), pid)))
+                this.notes.insert(sentence("It cannot be sampled", &error.to_string(), pid));
             }
             Err(_) => {}
         }
@@ -214,7 +214,7 @@ impl LiveRank {
         Some(read(link, &mut locate))
     }
 
-    pub fn observe(&mut self, host: u64, now: Nanos) -> Observation {
+    pub fn observe(&mut self, host: u64, until: Nanos) -> Observation {
         self.poll();
         self.gather_samples();
         if self.ended_at.is_none() && !self.is_alive() {
@@ -232,7 +232,7 @@ impl LiveRank {
         let trace = match read {
             Some((all, events, per_call)) => {
                 totals = all.into_iter().map(|(site, totals)| self.since_reset(site, totals)).collect();
-                cost = self.expense.update(&totals, events.as_ref(), per_call, now);
+                cost = self.expense.update(&totals, events.as_ref(), per_call, now());
                 events
             }
             None => trace,
@@ -242,7 +242,7 @@ impl LiveRank {
         let sampling = self.sampler.as_ref().map_or(0, Sampler::cost).saturating_sub(self.earlier.1);
         cost.spent.0 += sampling / threads.len().max(1) as u64;
         let last_call = trace.iter().filter_map(|trace| trace.calls.last()).map(|call| call.span.end);
-        let end = self.ended_at.map_or(now, |ended| last_call.fold(ended, Nanos::max).min(now));
+        let end = self.ended_at.map_or(until, |ended| last_call.fold(ended, Nanos::max).min(until));
         Observation {
             rank: self.rank,
             host,

@@ -34,6 +34,19 @@ const TIDYING: Duration = Duration::from_secs(4);
 /// The hidden `rankscope agent` subcommand: reads its orders on standard input, and runs as a relay
 /// or as a leaf. `leaf` is a leaf's logic, which returns when its port closes.
 pub fn agent<P: Protocol>(leaf: fn(P::Setup, Port<P>)) -> anyhow::Result<()> {
+    run_agent(leaf, |launcher| Arc::new(Processes(launcher)))
+}
+
+/// As [`agent`], but all agents below it are threads of its process, which lets one machine hold
+/// thousands.
+pub fn crowded_agent<P: Protocol>(leaf: fn(P::Setup, Port<P>)) -> anyhow::Result<()> {
+    run_agent(leaf, |_| Arc::new(crate::launch::Threads(leaf)))
+}
+
+fn run_agent<P: Protocol>(
+    leaf: fn(P::Setup, Port<P>),
+    spawner: impl FnOnce(crate::Launcher) -> Arc<dyn Spawn>,
+) -> anyhow::Result<()> {
     // It was started through /proc, and `ps` would show it as "exe".
     nix::sys::prctl::set_name(c"rankscope-agent")?;
     let orders = read_orders().context("this command is for rankscope's own use, and got no orders")?;
@@ -48,7 +61,7 @@ pub fn agent<P: Protocol>(leaf: fn(P::Setup, Port<P>)) -> anyhow::Result<()> {
         tokio::time::sleep(TIDYING).await;
         std::process::exit(1);
     });
-    agent.run(leaf, Arc::new(Processes(launcher)))
+    agent.run(leaf, spawner(launcher))
 }
 
 fn read_orders() -> anyhow::Result<Orders> {
