@@ -3,9 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use memmap2::MmapMut;
+use memmap2::{Advice, MmapMut};
 
 use crate::environment::field;
+
+pub const PAGE_BYTES: usize = 4096;
+/// A prime, so that stepping by it visits every page.
+const PAGE_STRIDE: usize = 1_000_003;
 
 /// What each of `sharers` processes may take, leaving half of what is free to the library.
 pub fn allowance(sharers: usize) -> usize {
@@ -37,6 +41,11 @@ fn group_limits() -> Vec<usize> {
 pub fn buffer(wanted: usize) -> MmapMut {
     let mut sizes = std::iter::successors(Some(wanted), |&bytes| (bytes > 1).then_some(bytes / 2));
     let mut buffer = sizes.find_map(|bytes| MmapMut::map_anon(bytes).ok()).expect("a page of memory");
-    buffer.fill(0x11);
+    // Touched in order, pages are physically adjacent in one run and not in the next, which moves
+    // the speed of large messages by a quarter. Scattered pages behave alike in every run.
+    let pages = buffer.len().div_ceil(PAGE_BYTES);
+    (0..pages).for_each(|step| buffer[step * PAGE_STRIDE % pages * PAGE_BYTES] = 1);
+    // The second time that the kernel pins a page it moves it to another list, which is slow.
+    (0..2).for_each(|_| _ = buffer.advise(Advice::PopulateRead));
     buffer
 }

@@ -6,11 +6,11 @@ use memmap2::MmapMut;
 use mpi::topology::{Process, SimpleCommunicator};
 use mpi::traits::*;
 
+use crate::announce;
 use crate::controls::{self, Baton};
-use crate::{announce, memory};
+use crate::memory::{self, PAGE_BYTES};
 
 const ORDER_TAG: i32 = 1;
-const PAGE_BYTES: usize = 4096;
 /// A batch of messages this large may be a single round trip, so it is timed until the peer confirms
 /// that its last send has returned. In a longer batch the next round trip would wait for that.
 const CONFIRMED_BYTES: usize = 4 << 20;

@@ -6,7 +6,7 @@ use super::Shift;
 use crate::Estimate;
 
 /// A control must change by this much, and beyond its intervals, to count as having moved.
-const COPY_MOVED: f64 = 0.08;
+const COPY_MOVED: f64 = 0.05;
 const HANDOVER_MOVED: f64 = 0.25;
 /// Larger messages come from main memory, wherever the two cores are.
 const CACHED_BYTES: u64 = 64 << 20;
@@ -55,6 +55,13 @@ impl Drift {
         // Closer cores can also be slower, since they share one cache.
         let placement = self.handover.filter(|_| bytes <= CACHED_BYTES).map_or(0.0, |it| it.movement().abs());
         copy.max(placement).max(self.second_library_at(bytes).unwrap_or(0.0))
+    }
+
+    /// How much of a slowdown a faster machine hides. Only between ranks that share memory is a
+    /// large message's time that of a copy.
+    pub(super) fn hides(&self, bytes: u64) -> f64 {
+        let copy = self.copy.filter(|_| self.handover.is_some() && bytes > CACHED_BYTES);
+        copy.map_or(0.0, |copy| (-copy.movement()).max(0.0))
     }
 
     /// The second library's change at the nearest size, if that is within a factor of two.

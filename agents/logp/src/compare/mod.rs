@@ -14,8 +14,10 @@ use crate::{Curve, Quantity, Results, Tool};
 const BETWEEN_RUNS: f64 = 0.06;
 /// The same for two tools, which differ in their buffers and their statistics.
 const BETWEEN_TOOLS: f64 = 0.15;
+/// The same for a message so quick that one cache miss more or less shows.
+const CACHE_MISS_S: f64 = 70e-9;
 /// Neighbouring sizes share their luck, so a range counts as this many measurements at most.
-const MOST_INDEPENDENT: usize = 3;
+const MOST_INDEPENDENT: usize = 4;
 /// A size is unclear if, within its noise, it could be slower by this much more than is tolerated.
 const HIDDEN: f64 = 0.3;
 
@@ -131,7 +133,8 @@ fn shifts([old, new]: [&Curve; 2], same_tool: bool, sizes: &RangeInclusive<u64>)
     let leader = if old.times.len() < new.times.len() { old } else { new };
     let shift = |&bytes: &u64| {
         let (before, after) = (old.near(bytes)?, new.near(bytes)?);
-        let noise = before.relative_error().hypot(after.relative_error()).hypot(unseen);
+        let miss = (CACHE_MISS_S / before.value.max(after.value)).min(0.2);
+        let noise = before.relative_error().hypot(after.relative_error()).hypot(unseen).hypot(miss);
         Some(Shift { bytes, old_s: before.value, new_s: after.value, noise })
     };
     leader.times.keys().filter(|bytes| sizes.contains(bytes)).filter_map(shift).collect()
@@ -146,12 +149,18 @@ fn changes(sizes: &[Shift], drift: &Drift, tolerance: f64) -> Vec<Change> {
         _ => Some(Kind::SlowerLikeTheMachine),
     };
     let judge = |run: &[Shift]| {
+        // A range ends with sizes that moved beyond their own noise.
+        let has_moved = |shift: &Shift| shift.change().abs() > shift.noise;
+        let run = &run[run.iter().position(has_moved)?..=run.iter().rposition(has_moved)?];
         let mean = |of: &dyn Fn(&Shift) -> f64| run.iter().map(of).sum::<f64>() / run.len() as f64;
         let noise = mean(&|shift| shift.noise) / (run.len().min(MOST_INDEPENDENT) as f64).sqrt();
-        let (change, is_clear) = (mean(&Shift::change), |change: f64| change.abs() - noise > tolerance);
-        let kind = match kind(&run[0]).filter(|_| is_clear(change))? {
-            Kind::Slower if !is_clear(mean(&unexplained)) => Kind::SlowerLikeTheMachine,
-            kind => kind,
+        let (change, is_clear) = (mean(&Shift::change), |change: f64| change - noise > tolerance);
+        let kind = match kind(&run[0])? {
+            Kind::Slower if is_clear(mean(&|shift| unexplained(shift) + drift.hides(shift.bytes))) => {
+                Kind::Slower
+            }
+            Kind::Faster => is_clear(-change).then_some(Kind::Faster)?,
+            _ => is_clear(change).then_some(Kind::SlowerLikeTheMachine)?,
         };
         Some(Change { sizes: span(run), kind, ratio: change.exp(), noise })
     };

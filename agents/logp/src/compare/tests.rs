@@ -58,6 +58,15 @@ fn a_control_explains_only_as_much_as_it_moved() {
 }
 
 #[test]
+fn a_faster_machine_neither_hides_a_slowdown_nor_invents_one() {
+    for (factor, verdict) in [(1.14, Verdict::Regression), (1.0, Verdict::NoRegression)] {
+        let mut new = above(64 * MIB, factor);
+        new.link.controls.copy_per_byte_s *= 0.8;
+        assert_eq!(against_sound(&new, &ALL).0, verdict);
+    }
+}
+
+#[test]
 fn other_cores_explain_small_messages_but_not_the_largest() {
     for (limit, verdict) in [(MIB, Verdict::MachineChanged), (u64::MAX, Verdict::Regression)] {
         let mut new = slowed(|bytes| if bytes <= limit { 2.0 } else { 1.0 });

@@ -144,6 +144,9 @@ impl Sweep<'_> {
             let curve: Vec<_> = points.iter().map(|point| (point.bytes, cost.of(point).value)).collect();
             suspects.extend(switches::suspects(&curve).into_iter().map(|bracket| (bracket, cost)));
         }
+        // A long send lasts as long as its transfer, so it would show the same switches again.
+        suspects
+            .retain(|(bracket, cost)| matches!(cost, Cost::OneWay) || !self.like(bracket.bytes).is_costly());
         suspects.sort_by_key(|(bracket, _)| self.like(bracket.bytes).is_costly());
         let mut found: Vec<Switch> = Vec::new();
         for (bracket, cost) in suspects {
