@@ -1,1 +1,55 @@
-//! The shared memory and control messages between a rank and its agent.
+//! The memory that a rank shares with its agent, and what is written in it.
+//!
+//! The probe keeps one sealed memfd open for the life of the rank. An agent opens it through
+//! `/proc/PID/fd`, which the kernel allows only to the rank's owner, and locks it. There is no
+//! other channel: requests are words in the [`Header`], followed by a futex wake.
+
+mod group;
+mod layout;
+mod pulse;
+mod record;
+mod x86_64;
+
+pub use group::*;
+pub use layout::*;
+pub use pulse::*;
+pub use record::*;
+pub use x86_64::ticks;
+
+/// The memfd's name, up to its version. This and the two locks are the same in all versions.
+pub const MEMORY_NAME: &str = "rankscope-shared-";
+
+/// Raise this with any change to this crate or to what the probe does. A rank may hold probes of
+/// several versions; an agent uses only its own.
+pub const VERSION: u32 = 1;
+
+pub const MAGIC: u64 = u64::from_le_bytes(*b"rankscop");
+
+/// The byte of the memfd that an agent locks for as long as its analysis lasts.
+pub const AGENT_LOCK: i64 = 0;
+
+/// The byte that the rank locks, so that the kernel tells when it has ended.
+pub const RANK_LOCK: i64 = 1;
+
+/// Tells a preloaded probe what to do: `MODE:HOST:SOCKET`, with the number of a [`Mode`].
+pub const LOBBY_VARIABLE: &str = "RANKSCOPE_LOBBY";
+
+/// Bits of [`Header::families`]: the calls whose import slots are patched.
+pub mod family {
+    pub const POINT_TO_POINT: u32 = 1 << 0;
+    pub const COLLECTIVE: u32 = 1 << 1;
+    pub const ONE_SIDED: u32 = 1 << 2;
+    pub const FILE_IO: u32 = 1 << 3;
+    /// Calls that free handles or make persistent requests. What the probe knows about handles
+    /// holds only while these are watched.
+    pub const HANDLES: u32 = 1 << 4;
+    pub const MPI: u32 = POINT_TO_POINT | COLLECTIVE | ONE_SIDED | FILE_IO | HANDLES;
+}
+
+/// Values of [`Header::mpi`]: what the probe found in its process.
+pub mod mpi_state {
+    pub const READY: u32 = 1;
+    pub const ABSENT: u32 = 2;
+    pub const UNKNOWN_ABI: u32 = 3;
+    pub const NOT_INITIALISED: u32 = 4;
+}

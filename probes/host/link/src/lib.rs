@@ -1,13 +1,24 @@
 //! An agent's connection to the probe inside a rank.
+//!
+//! Everything in the shared memory is untrusted: a rank may overwrite it by accident.
 
-use std::ffi::OsString;
-use std::time::Duration;
+mod clock;
+mod error;
+mod link;
+mod lobby;
+mod memory;
+mod preload;
+mod trace;
+mod window;
 
-use rankscope_data::{CodeAddress, Family, Rank, Site, Span, Totals, Trace};
+pub use error::LinkError;
+pub use link::{Cost, Link};
+pub use lobby::{Arrival, Lobby};
+use rankscope_data::CodeAddress;
 use serde::{Deserialize, Serialize};
 
 /// The probe, as a shared library.
-pub const LIBRARY: &[u8] = &[];
+pub const LIBRARY: &[u8] = include_bytes!(env!("PROBE_LIBRARY"));
 
 /// Turns an address in the rank into one that means the same in every rank.
 pub type Locate<'a> = &'a mut dyn FnMut(u64) -> CodeAddress;
@@ -15,92 +26,19 @@ pub type Locate<'a> = &'a mut dyn FnMut(u64) -> CodeAddress;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     Off,
+    /// Exact counts and bytes for each call site, and its time from a sample.
     Count,
+    /// As `Count`, with every call timed and recorded.
     Events,
 }
 
-/// Nanoseconds that the probe adds to one call.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cost {
-    pub count: f64,
-    pub events: f64,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum LinkError {
-    #[error("the probe is not loaded in the process")]
-    NotLoaded,
-    #[error("another analysis is measuring the process")]
-    Busy,
-    #[error("the process has ended")]
-    Gone,
-    #[error("the process has not initialised MPI yet")]
-    NotInitialised,
-}
-
-pub struct Link(std::convert::Infallible);
-
-impl Link {
-    pub fn connect(_pid: u32) -> Result<Link, LinkError> {
-        Err(LinkError::NotLoaded)
-    }
-    pub fn adopt(_arrival: &Arrival) -> Result<Link, LinkError> {
-        Err(LinkError::NotLoaded)
-    }
-    pub fn set(&mut self, _mode: Mode, _families: &[Family]) -> Result<(), LinkError> {
-        match self.0 {}
-    }
-    pub fn settled(&self) -> bool {
-        match self.0 {}
-    }
-    pub fn set_exact_times(&mut self, _exact: bool) {}
-    pub fn set_event_limit(&mut self, _calls: usize) {}
-    pub fn poll(&mut self) -> Result<(), LinkError> {
-        match self.0 {}
-    }
-    pub fn alive(&self) -> bool {
-        match self.0 {}
-    }
-    pub fn totals(&self, _locate: Locate) -> Vec<(Site, Totals)> {
-        match self.0 {}
-    }
-    pub fn overflowed(&self) -> u64 {
-        match self.0 {}
-    }
-    pub fn open_calls(&self, _locate: Locate) -> Vec<(Site, Span)> {
-        match self.0 {}
-    }
-    pub fn trace(&mut self, _locate: Locate) -> Trace {
-        match self.0 {}
-    }
-    pub fn cost(&self) -> Cost {
-        match self.0 {}
-    }
-    pub fn mpi_version(&self) -> Option<String> {
-        match self.0 {}
-    }
-    pub fn saved_maps(&self) -> Option<String> {
-        match self.0 {}
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Arrival {
-    pub rank: Rank,
-    pub size: u32,
-    pub pid: u32,
-}
-
-pub struct Lobby;
-
-impl Lobby {
-    pub fn open(_initial: Mode) -> Result<Lobby, LinkError> {
-        Err(LinkError::NotLoaded)
-    }
-    pub fn environment(&self) -> Vec<(OsString, OsString)> {
-        Vec::new()
-    }
-    pub fn arrivals(&mut self, _timeout: Duration) -> Vec<Arrival> {
-        Vec::new()
+impl Mode {
+    fn in_probe(self, exact_times: bool) -> rankscope_contract::Mode {
+        match self {
+            Self::Off => rankscope_contract::Mode::Off,
+            Self::Count if exact_times => rankscope_contract::Mode::Time,
+            Self::Count => rankscope_contract::Mode::Count,
+            Self::Events => rankscope_contract::Mode::Events,
+        }
     }
 }

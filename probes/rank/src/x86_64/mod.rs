@@ -1,0 +1,25 @@
+//! All that depends on the processor and its calling convention.
+
+mod entries;
+mod stubs;
+
+pub use entries::{Arguments, Wrapper, entry, entry_with_arity};
+pub use stubs::{stub, stub_index};
+
+/// Relocations that fill an import slot.
+pub const GLOB_DAT: u32 = 6;
+pub const JUMP_SLOT: u32 = 7;
+
+pub const PAGE: usize = 4096;
+
+/// Tells living threads apart. Thread-local variables would cost a function call in a library
+/// that was loaded late.
+#[inline(always)]
+pub fn thread_pointer() -> u64 {
+    let pointer;
+    // SAFETY: the ABI keeps the thread pointer at fs:0.
+    unsafe {
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, pure, readonly, preserves_flags))
+    };
+    pointer
+}
