@@ -1,0 +1,80 @@
+//! What went wrong in a script, and where.
+
+use std::fmt;
+
+use rhai::{EvalAltResult, ParseError, Position};
+
+use crate::{Script, sandbox};
+
+/// A longer line is not quoted.
+const LONGEST_QUOTE: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub struct ScriptError {
+    script: String,
+    /// The line's number, the column, and the line.
+    place: Option<(usize, usize, String)>,
+    message: String,
+}
+
+impl ScriptError {
+    pub(crate) fn about(script: &str, message: impl Into<String>) -> Self {
+        Self { script: script.to_owned(), place: None, message: message.into() }
+    }
+
+    pub(crate) fn at(script: &Script, position: Position, message: impl Into<String>) -> Self {
+        Self { place: place(script, position), ..Self::about(&script.name, message) }
+    }
+
+    pub(crate) fn of_syntax(script: &Script, error: ParseError) -> Self {
+        let mut found = Self::at(script, error.position(), error.err_type().to_string());
+        // What is missing at the very end belongs to the last line.
+        let last = script.text.trim_end().lines().enumerate().last();
+        let end = last.map(|(index, line)| (index + 1, line.chars().count() + 1, line.to_owned()));
+        found.place = found.place.or(end);
+        found
+    }
+
+    /// Points at the innermost call in the script's own text, which leaves out shared functions.
+    pub(crate) fn of_run(script: &Script, mut error: &EvalAltResult) -> Self {
+        let mut innermost = place(script, error.position());
+        while let EvalAltResult::ErrorInFunctionCall(.., inner, _) = error {
+            error = inner;
+            innermost = place(script, error.position()).or(innermost);
+        }
+        Self { place: innermost, ..Self::about(&script.name, message(error)) }
+    }
+}
+
+fn place(script: &Script, position: Position) -> Option<(usize, usize, String)> {
+    let number = position.line()?;
+    let line = script.text.trim_end().lines().nth(number - 1)?;
+    Some((number, position.position().unwrap_or(1), line.to_owned()))
+}
+
+fn message(error: &EvalAltResult) -> String {
+    match error {
+        EvalAltResult::ErrorRuntime(reason, _) | EvalAltResult::ErrorTerminated(reason, _) => reason.to_string(),
+        EvalAltResult::ErrorStackOverflow(_) => {
+            format!("calls are nested more than {} deep", sandbox::DEEPEST_CALLS)
+        }
+        EvalAltResult::ErrorDataTooLarge(..) => format!(
+            "this takes too much memory: a string can hold {} bytes, and an array or map {} values",
+            sandbox::LONGEST_STRING,
+            sandbox::MOST_VALUES
+        ),
+        other => other.to_string().trim_end_matches(&format!(" ({})", other.position())).to_owned(),
+    }
+}
+
+impl fmt::Display for ScriptError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { script, place, message } = self;
+        let Some((number, column, line)) = place else { return write!(out, "{script}: {message}") };
+        write!(out, "{script}:{number}:{column}: {message}")?;
+        if line.len() <= LONGEST_QUOTE {
+            write!(out, "\n  {}\n  {:>column$}", line.replace('\t', " "), "^")?;
+        }
+        Ok(())
+    }
+}

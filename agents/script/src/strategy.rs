@@ -1,0 +1,146 @@
+//! A compiled script, and what is asked of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rankscope_analysis::strategy::{Digest, RankDigest, RankWish, Wish};
+use rankscope_data::{Rank, RankSet};
+use rhai::{AST, CallFnOptions, Dynamic, EvalAltResult, FnPtr, Position, Scope};
+
+use crate::api::kind_of;
+use crate::api::step::{Chosen, Effect, Step, Stop};
+use crate::sandbox::{self, ENGINE, Outcome, RUN};
+use crate::settings::{self, Constants};
+use crate::{Manner, Script, ScriptError, shared};
+
+pub struct Strategy {
+    script: Arc<Script>,
+    ast: AST,
+    constants: Constants,
+    manner: Manner,
+}
+
+/// What a strategy wants for some ranks.
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// `None` when the search is over.
+    pub wish: Option<Wish>,
+    pub ranks: BTreeMap<Rank, RankWish>,
+    pub printed: Vec<String>,
+}
+
+impl Strategy {
+    pub fn compile(script: Arc<Script>) -> Result<Self, ScriptError> {
+        let (parser, text) = (sandbox::parser(), shared::complete(&script.text));
+        let syntax = |error| ScriptError::of_syntax(&script, error);
+        // The shared functions that follow an unclosed bracket would hide it.
+        let first_reading = parser.compile(&text).map_err(|error| parser.compile(&script.text).err().unwrap_or(error));
+        let constants = settings::constants(&first_reading.map_err(syntax)?, &script.settings)
+            .map_err(|message| ScriptError::about(&script.name, message))?;
+        let known: Scope = constants.iter().map(|(name, value)| (name.clone(), true, value.clone())).collect();
+        let ast = ENGINE.compile_with_scope(&known, &text).map_err(syntax)?;
+
+        let mut strategy = Self { script, ast, constants, manner: Manner::default() };
+        strategy.manner = strategy.run(|| Ok(RUN.with_borrow(|run| run.declarations.manner)))?;
+        Ok(strategy)
+    }
+
+    pub fn script(&self) -> &Arc<Script> {
+        &self.script
+    }
+
+    pub fn manner(&self) -> Manner {
+        self.manner
+    }
+
+    /// Asks for the next step once, and about single ranks only where the step has closures.
+    pub fn plan(
+        &self,
+        job: &Arc<Digest>,
+        ranks: &RankSet,
+        digest: impl Fn(Rank) -> RankDigest + Send,
+    ) -> Result<Plan, ScriptError> {
+        self.run(move || {
+            let mut plan = Plan::default();
+            if let Some(Step { mut wish, choices }) = self.next(job)? {
+                RUN.with_borrow_mut(|run| run.frozen = true);
+                for rank in ranks.iter() {
+                    let own = self.wish_for(rank, &choices, &digest)?;
+                    for &probe in &own.probes {
+                        wish.local.entry(probe.to_owned()).or_default().insert(rank);
+                    }
+                    plan.ranks.insert(rank, own);
+                }
+                plan.wish = Some(wish);
+            }
+            plan.printed = RUN.with_borrow_mut(|run| std::mem::take(&mut run.printed));
+            Ok(plan)
+        })
+    }
+
+    /// Runs the script's top level, and then the work.
+    pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> Outcome<T> + Send) -> Result<T, ScriptError> {
+        let outcome = sandbox::run(&self.constants, || {
+            ENGINE.run_ast(&self.ast)?;
+            RUN.with_borrow_mut(|run| run.declarations.closed = true);
+            work()
+        });
+        outcome.map_err(|error| ScriptError::of_run(&self.script, &error))
+    }
+
+    fn next(&self, job: &Arc<Digest>) -> Outcome<Option<Step>> {
+        if !self.ast.iter_functions().any(|function| function.name == "next" && function.params.len() == 1) {
+            return Err("a strategy needs `fn next(job)`; `rankscope strategies look` prints a short one".into());
+        }
+        let (options, arguments) = (CallFnOptions::new().eval_ast(false), (job.clone(),));
+        let answer: Dynamic = ENGINE.call_fn_with_options(options, &mut Scope::new(), &self.ast, "next", arguments)?;
+        match answer.flatten().try_cast_result::<Step>() {
+            Ok(step) => Ok(Some(step)),
+            Err(other) if other.is::<Stop>() => Ok(None),
+            Err(other) => Err(self.blame("next", format!("`next` must give a step or `stop()`, not {}", kind_of(&other)))),
+        }
+    }
+
+    fn wish_for(
+        &self,
+        rank: Rank,
+        choices: &[(Effect, Chosen)],
+        digest: impl Fn(Rank) -> RankDigest,
+    ) -> Outcome<RankWish> {
+        let mut wish = RankWish::default();
+        for (effect, chosen) in choices {
+            let applies = match chosen {
+                Chosen::All => true,
+                Chosen::These(ranks) => ranks.contains(rank),
+                Chosen::Asked(closure) => self.ask(closure, Dynamic::from(digest(rank)), "true or false")?,
+            };
+            match *effect {
+                Effect::Density(part) if applies => wish.density *= part,
+                Effect::Probe(name) if applies => wish.probes.push(name),
+                _ => {}
+            }
+        }
+        Ok(wish)
+    }
+
+    /// Calls a closure, whose answer must be of the kind that is named.
+    pub(crate) fn ask<T: Clone + 'static>(&self, closure: &FnPtr, subject: Dynamic, kind: &str) -> Outcome<T> {
+        let answer = closure.call::<Dynamic>(&ENGINE, &self.ast, (subject,)).map_err(|mut error| {
+            if error.position().is_none() {
+                error.set_position(self.position_of(closure.fn_name()));
+            }
+            error
+        })?;
+        let wrong = |other| self.blame(closure.fn_name(), format!("this must give {kind}, not {}", kind_of(&other)));
+        answer.flatten().try_cast_result().map_err(wrong)
+    }
+
+    fn blame(&self, function: &str, message: String) -> Box<EvalAltResult> {
+        EvalAltResult::ErrorRuntime(message.into(), self.position_of(function)).into()
+    }
+
+    fn position_of(&self, function: &str) -> Position {
+        let mut definitions = self.ast.iter_fn_def().filter(|definition| definition.name == function);
+        definitions.next().map_or(Position::NONE, |definition| definition.body.start_position())
+    }
+}

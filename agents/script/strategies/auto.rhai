@@ -1,0 +1,13 @@
+//! Looks from outside, and enters the ranks only if time is lost
+
+fn next(job) {
+    if job.enter || job.spent("count") > 0.0 { return find_waits(job); }
+
+    let clear = job.mpi >= 4.0 * holds_at()
+        || job.recurs && (job.mpi.low >= holds_at() || job.mpi.high < holds_at() && job.elapsed >= 1.0);
+    if !clear && job.elapsed < 2.0 { return look_step(job); }
+
+    let healthy = job.mpi < holds_at() && job.recurs || !job.uses_mpi || job.ranks == 1;
+    if !healthy { return find_waits(job); }
+    if job.held { look_step(job) } else { stop() }
+}
