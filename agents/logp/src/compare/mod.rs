@@ -16,6 +16,7 @@ const BETWEEN_RUNS: f64 = 0.06;
 const BETWEEN_TOOLS: f64 = 0.15;
 /// The same for a message so quick that one cache miss more or less shows.
 const CACHE_MISS_S: f64 = 70e-9;
+const SMALLEST_CACHE: u64 = 256 << 10;
 /// Neighbouring sizes share their luck, so a range counts as this many measurements at most.
 const MOST_INDEPENDENT: usize = 4;
 /// A size is unclear if, within its noise, it could be slower by this much more than is tolerated.
@@ -81,6 +82,8 @@ struct Shift {
     old_s: f64,
     new_s: f64,
     noise: f64,
+    /// Further noise, where messages outgrow a cache: whoever else uses that cache moves the edge.
+    knee: f64,
 }
 
 impl Shift {
@@ -135,9 +138,22 @@ fn shifts([old, new]: [&Curve; 2], same_tool: bool, sizes: &RangeInclusive<u64>)
         let (before, after) = (old.near(bytes)?, new.near(bytes)?);
         let miss = (CACHE_MISS_S / before.value.max(after.value)).min(0.2);
         let noise = before.relative_error().hypot(after.relative_error()).hypot(unseen).hypot(miss);
-        Some(Shift { bytes, old_s: before.value, new_s: after.value, noise })
+        Some(Shift {
+            bytes,
+            old_s: before.value,
+            new_s: after.value,
+            noise,
+            knee: knee(old, bytes).min(knee(new, bytes)),
+        })
     };
     leader.times.keys().filter(|bytes| sizes.contains(bytes)).filter_map(shift).collect()
+}
+
+/// How much the time a byte rises from half this size to twice this size.
+fn knee(curve: &Curve, bytes: u64) -> f64 {
+    let sides =
+        curve.near(bytes / 2).zip(curve.near(bytes.saturating_mul(2))).filter(|_| bytes >= SMALLEST_CACHE);
+    sides.map_or(0.0, |(half, double)| (double.value / half.value / 4.0).ln().max(0.0))
 }
 
 fn changes(sizes: &[Shift], drift: &Drift, tolerance: f64) -> Vec<Change> {
@@ -150,10 +166,11 @@ fn changes(sizes: &[Shift], drift: &Drift, tolerance: f64) -> Vec<Change> {
     };
     let judge = |run: &[Shift]| {
         // A range ends with sizes that moved beyond their own noise.
-        let has_moved = |shift: &Shift| shift.change().abs() > shift.noise;
+        let has_moved = |shift: &Shift| shift.change().abs() > shift.noise.hypot(shift.knee);
         let run = &run[run.iter().position(has_moved)?..=run.iter().rposition(has_moved)?];
         let mean = |of: &dyn Fn(&Shift) -> f64| run.iter().map(of).sum::<f64>() / run.len() as f64;
-        let noise = mean(&|shift| shift.noise) / (run.len().min(MOST_INDEPENDENT) as f64).sqrt();
+        let noise =
+            mean(&|shift| shift.noise.hypot(shift.knee)) / (run.len().min(MOST_INDEPENDENT) as f64).sqrt();
         let (change, is_clear) = (mean(&Shift::change), |change: f64| change - noise > tolerance);
         let kind = match kind(&run[0])? {
             Kind::Slower if is_clear(mean(&|shift| unexplained(shift) + drift.hides(shift.bytes))) => {

@@ -67,6 +67,15 @@ fn a_faster_machine_neither_hides_a_slowdown_nor_invents_one() {
 }
 
 #[test]
+fn the_edge_of_a_cache_may_move() {
+    let [old, new] = [16, 8].map(|cached| Results::from(&above(cached * MIB, 1.6)));
+    assert_eq!(compare(&old, &new, &ALL).verdict, Verdict::Regression);
+    let [old, new] =
+        [1.2, 1.6].map(|edge| slowed(|bytes| [1.0, edge, 1.7][(bytes / (16 * MIB)).min(2) as usize]));
+    assert_eq!(compare(&(&old).into(), &(&new).into(), &ALL).verdict, Verdict::NoRegression);
+}
+
+#[test]
 fn other_cores_explain_small_messages_but_not_the_largest() {
     for (limit, verdict) in [(MIB, Verdict::MachineChanged), (u64::MAX, Verdict::Regression)] {
         let mut new = slowed(|bytes| if bytes <= limit { 2.0 } else { 1.0 });

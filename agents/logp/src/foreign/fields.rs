@@ -3,6 +3,14 @@
 use super::Fault;
 use crate::Estimate;
 
+/// Between a spreadsheet's semicolons, spaces in a number only group its digits.
+pub fn ungroup(line: &str) -> String {
+    let is_number = |cell: &str| line.contains(';') && !cell.contains(char::is_alphabetic);
+    let cell =
+        |cell: &str| if is_number(cell) { cell.replace(char::is_whitespace, "") } else { cell.to_owned() };
+    line.split_inclusive(';').map(cell).collect()
+}
+
 /// The fields of a line, less what a launcher or a mail program put in front of it.
 pub fn split(line: &str) -> Vec<&str> {
     let line = line.split_once("<stdout>:").map_or(line, |(_, rest)| rest);

@@ -74,12 +74,13 @@ pub fn read(text: &str) -> Result<Results, Error> {
 }
 
 fn read_line(line: &str, header: &mut osu::Header) -> Result<Option<Row>, Fault> {
-    let line = line.to_lowercase();
+    let line = fields::ungroup(&line.to_lowercase());
     let fields = fields::split(&line);
     if fields.contains(&"times") {
         return netpipe::screen_row(&fields);
     }
-    let Some(numbers) = Number::row(&fields)? else {
+    let is_figure_missing = header.names_columns() && fields.len() == 2 && fields::size(fields[0]).is_ok();
+    let Some(numbers) = Number::row(&fields)?.or(is_figure_missing.then_some(2)) else {
         return header.read(&line).map(|()| None);
     };
     if header.names_columns() {

@@ -25,7 +25,7 @@ fn every_form_of_one_measurement_reads_alike() {
         "# Datatype: MPI_CHAR.\n# Size  Avg Latency(us)  Validation\n\n4096\t3.85\tPass\n2 ranks took part",
         "0: # OSU MPI-CUDA Latency Test v7.2\n0: 4096   3.85",
         "| Size | Latency (us) |\n|---|---|\n| 4,096 | 3.85 |",
-        "Size;Latency (us)\n4096;3,85",
+        "Size;Latency (us)\n4 096;3,85",
         "# OSU MPI Bandwidth Test v7.5\n# Size  Bandwidth (MB/s)\n0  0.00\n4096  1063.90",
     ] {
         assert_eq!(times(text), [(4096, 3850)], "{text:?}");
@@ -52,6 +52,7 @@ fn what_is_ambiguous_or_damaged_is_refused_with_its_line() {
         ("\r\n8 1.00".into(), Error::Line(2, Fault::NoHeader)),
         ("8 1.00 50000.0".into(), Error::Line(1, Fault::UnknownColumns)),
         (latency("8 1.0o"), Error::Line(2, Fault::NotANumber("1.0o".into()))),
+        (latency("8,n/a"), Error::Line(2, Fault::NotANumber("n/a".into()))),
         (latency("8 -1.00"), Error::Line(2, Fault::NotANumber("-1.00".into()))),
         (latency("8 1,234"), Error::Line(2, Fault::AmbiguousComma("1,234".into()))),
         (latency("8 1.00\n16 1.00\n8 2.00"), Error::Line(4, Fault::SecondRun(8))),
