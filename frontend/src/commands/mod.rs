@@ -2,6 +2,9 @@
 
 mod attach;
 mod diff;
+mod doctor;
+mod ps;
+mod run;
 mod stacks;
 mod strategies;
 
@@ -11,6 +14,10 @@ use std::process::ExitCode;
 pub enum Command {
     /// Analyse a running job, then detach
     Attach(attach::Args),
+    /// Start a job and analyse it until it ends
+    Run(run::Args),
+    /// List your running MPI jobs
+    Ps(ps::Args),
     /// Show all ranks' stacks as one tree
     Stacks(stacks::Args),
     /// Show a report file, or convert it
@@ -21,6 +28,8 @@ pub enum Command {
     Net(rankscope_net_command::net::Args),
     /// List the search strategies
     Strategies(strategies::Args),
+    /// Check what this machine allows, and say how to get the rest
+    Doctor(doctor::Args),
     #[command(name = rankscope_tree::AGENT_COMMAND, hide = true)]
     Agent,
 }
@@ -29,11 +38,14 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Attach(args) => attach::run(args),
+            Self::Run(args) => run::run(args),
+            Self::Ps(args) => ps::run(args),
             Self::Stacks(args) => stacks::run(args),
             Self::Report(args) => rankscope_views::command::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Net(args) => rankscope_net_command::net::run(args),
             Self::Strategies(args) => strategies::run(args),
+            Self::Doctor(args) => doctor::run(args),
             Self::Agent => rankscope_tree::agent(rankscope_leaf::leaf).map(|()| ExitCode::SUCCESS),
         }
     }

@@ -39,7 +39,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Whatever became of the analysis, the job runs on, and its status is ours.
     let shown = outcome.and_then(|report| {
         let saved = report.write(&path);
-        let text = rankscope_views::text(&report, Style { verbose: args.verbose, ..Style::of(&std::io::stderr()) });
+        let text =
+            rankscope_views::text(&report, Style { verbose: args.verbose, ..Style::of(&std::io::stderr()) });
         let _ = write!(std::io::stderr(), "\n{text}");
         saved?;
         output::say(&format!("The report is in {}", path.display()));
@@ -48,7 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Err(error) = shown {
         output::complain(&error);
     }
-    Ok(exit_like(child.wait()))
+    Ok(exit_like(child.wait()?))
 }
 
 /// The terminal belongs to the job, so only a hang is announced before the end.
@@ -61,9 +62,14 @@ struct Follower<'a> {
 impl Observer for Follower<'_> {
     fn provisional(&mut self, report: &Report) {
         let _ = report.write(self.path);
-        let hung = report.verdict == Verdict::NoProgress && report.findings.first().is_some_and(|hang| hang.confidence >= 0.5);
+        let hung = report.verdict == Verdict::NoProgress
+            && report.findings.first().is_some_and(|hang| hang.confidence >= 0.5);
         if hung && !self.warned {
-            output::say(&format!("rankscope: {} See {}", rankscope_views::headline(report), self.path.display()));
+            output::say(&format!(
+                "rankscope: {} See {}",
+                rankscope_views::headline(report),
+                self.path.display()
+            ));
         }
         self.warned = hung;
     }

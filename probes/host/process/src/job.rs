@@ -45,3 +45,22 @@ impl RankProcess {
         stat.is_ok_and(|stat| stat.starttime == self.start_ticks && !matches!(stat.state, 'Z' | 'X'))
     }
 }
+
+impl Job {
+    /// The process to name on a command line: the launcher, or else the lowest rank.
+    pub fn pid(&self) -> Option<u32> {
+        self.launcher.or(self.ranks.first().map(|rank| rank.pid))
+    }
+
+    pub fn age(&self) -> Option<std::time::Duration> {
+        self.ranks.first().map(|rank| age(rank.start_ticks))
+    }
+}
+
+pub(crate) fn age(start_ticks: u64) -> std::time::Duration {
+    let since_boot =
+        nix::time::ClockId::CLOCK_BOOTTIME.now().map(std::time::Duration::from).unwrap_or_default();
+    since_boot.saturating_sub(std::time::Duration::from_secs_f64(
+        start_ticks as f64 / procfs::ticks_per_second() as f64,
+    ))
+}

@@ -22,6 +22,17 @@ impl JobKey {
     pub fn slurm(job: u32, step: Option<u32>) -> Self {
         Self::Slurm(SlurmId { job, step })
     }
+
+    /// Whether this is the other key, or what a launcher without ranks reveals of it.
+    pub(crate) fn names(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::OpenMpi { namespace, launcher_address },
+                Self::OpenMpi { launcher_address: theirs, .. },
+            ) if namespace.is_empty() => launcher_address == theirs,
+            _ => self == other,
+        }
+    }
 }
 
 /// A Slurm job or one of its steps, written `4711` or `4711.0`.
