@@ -61,5 +61,5 @@ fn main() {
         [on.lost / on.sleeps - off.lost / off.sleeps, (on.agent - off.agent) / on.sleeps]
     });
     println!("{:24}{thread:10.0}{agent:10.0}", "a sleep");
-    println!("Sampler::SAMPLE_COST is {}", Sampler::SAMPLE_COST);
+    println!("The budget reckons with {} ns a sample.", Sampler::sample_cost());
 }

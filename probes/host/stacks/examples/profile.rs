@@ -39,7 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let taken: Vec<_> = samplers.iter_mut().map(Sampler::take).collect();
     let (elapsed, cpu) = (start.elapsed().as_secs_f64(), cpu_time() - cpu_before);
     samplers.iter_mut().for_each(|sampler| sampler.set_rate(0.0));
-    println!("sampled for {elapsed:.2} s with {cpu:.1?} of CPU");
+    println!("sampled for {elapsed:.2} s with {cpu:.1?} of CPU, at {} ns a sample", Sampler::sample_cost());
 
     for ((sampler, threads), snapshot) in samplers.iter().zip(taken).zip(snapshots) {
         sampler.limits().iter().for_each(|limit| println!("{limit}"));

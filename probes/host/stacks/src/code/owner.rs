@@ -53,7 +53,10 @@ impl Owner {
         let within = |folder: &str| path.iter().any(|part| part == folder);
         let library = name.contains(".so") || name.starts_with('[');
         let stem = stem(&name);
-        if name.contains("rankscope") && (library || name.starts_with("memfd:")) {
+        // Where it is preloaded, the probe takes the name of a library that libc has absorbed.
+        let folder = path.parent().and_then(Path::to_str).unwrap_or_default();
+        let stand_in = stem == "libanl" && folder.contains("/probe-");
+        if stand_in || name.contains("rankscope") && (library || name.starts_with("memfd:")) {
             Self::Tool
         } else if !library {
             let version = name.strip_prefix("python");
@@ -115,7 +118,10 @@ mod tests {
             (Owner::Mpi, "/l/libmpi.so.40 /l/libopen-pal.so.80 /l/mca_btl_vader.so /l/libmpichfort.so.12"),
             (Owner::Mpi, "/l/libmpi_usempif08.so.40 /p/mpi4py/MPI.cpython-311-x86_64-linux-gnu.so"),
             (Owner::OpenMp, "/l/libgomp.so.1 /l/libgomp-a34b3233.so.1 /l/libomp.so.5"),
-            (Owner::Tool, "/memfd:rankscope /tmp/librankscope_probe.so /l/libeztrace-openmpi.so"),
+            (
+                Owner::Tool,
+                "/memfd:rankscope-probe /c/probe-1f/libanl.so.1  /tmp/librankscope_probe.so /l/libeztrace-openmpi.so",
+            ),
             (Owner::User, "/l/liblammps.so.0 /l/libgromacs_mpi.so.7 /l/libmpfr.so.6 /l/libcrypto.so.3"),
             (
                 Owner::User,

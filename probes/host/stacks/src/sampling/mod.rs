@@ -1,5 +1,6 @@
 //! Follows the threads of one process.
 
+mod cost;
 mod limits;
 mod process;
 mod sampler;

@@ -1,4 +1,5 @@
 use std::os::unix::fs::MetadataExt;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 use std::{fs, io};
 
@@ -8,13 +9,10 @@ use super::process::Process;
 use super::task::Task;
 use super::thread::Thread;
 use super::tuning::Demand;
-use super::{limits, now};
+use super::{cost, limits, now};
 use crate::Modules;
 use crate::unwind::Role;
 
-/// What a thread loses to one firing of the timer, and to one turn on the CPU while it is followed.
-const TICK_COST: Nanos = 10_000;
-const TURN_COST: Nanos = 1_500;
 /// How often threads are counted, in case one that has no perf event made them.
 const RECOUNT: Nanos = 200 * MILLISECOND;
 
@@ -38,8 +36,13 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// What one sample costs the rank and the agent together.
-    pub const SAMPLE_COST: Nanos = 15_000;
+    /// What one sample costs the rank and the agent together, in a virtual machine.
+    pub const SAMPLE_COST: Nanos = cost::USUAL_INTERRUPT + cost::BEYOND_INTERRUPT;
+
+    /// What one sample costs on this machine.
+    pub fn sample_cost() -> Nanos {
+        *cost::INTERRUPT + cost::BEYOND_INTERRUPT
+    }
 
     pub fn open(pid: u32, modules: &Modules) -> Result<Self, Error> {
         let process = Process::open(pid, modules).map_err(|source| match source.raw_os_error() {
@@ -49,6 +52,8 @@ impl Sampler {
         let mut sampler =
             Self { process, threads: vec![], hertz: 0.0, counted: 0, next_count: 0, cost_of_ended: 0 };
         sampler.find_threads();
+        // The measurement belongs to set-up.
+        LazyLock::force(&cost::INTERRUPT);
         Ok(sampler)
     }
 
@@ -126,7 +131,7 @@ impl Sampler {
             }
         }
         self.cost_of_ended +=
-            self.threads.extract_if(.., |thread| thread.ended).map(|t| cost(&t)).sum::<Nanos>();
+            self.threads.extract_if(.., |thread| thread.ended).map(|thread| cost::of(&thread)).sum::<Nanos>();
         taken
     }
 
@@ -146,7 +151,7 @@ impl Sampler {
 
     /// The estimated time that sampling has taken from the process, over all its threads.
     pub fn cost(&self) -> Nanos {
-        self.cost_of_ended + self.threads.iter().map(cost).sum::<Nanos>()
+        self.cost_of_ended + self.threads.iter().map(cost::of).sum::<Nanos>()
     }
 
     /// Whether a signal or a debugger holds the process.
@@ -159,12 +164,6 @@ impl Sampler {
     pub fn locate(&mut self, address: u64) -> CodeAddress {
         self.process.locate(address)
     }
-}
-
-fn cost(thread: &Thread) -> Nanos {
-    let paired = thread.script.as_ref().map_or(0, |script| script.readings);
-    (thread.ticks + thread.timeline.work.hidden + 2 * paired) * TICK_COST
-        + thread.timeline.totals.turns * TURN_COST
 }
 
 impl Drop for Sampler {
