@@ -2,16 +2,17 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
+use rankscope_logp::units::{rate, size};
 use rankscope_report::Report;
 use rankscope_report::network::{Collective, Link, Network, Operation, Point};
 
 use super::plot::{Axis, Line, Plot, Scale};
-use crate::phrase::{bytes, counted, seconds};
+use crate::phrase::{counted, seconds};
 
 const SIZE: Axis =
-    Axis { name: "message size", scale: Scale::Log(2.0), show: |size| bytes(size.round() as u64) };
+    Axis { name: "message size", scale: Scale::Log(2.0), show: |bytes| size(bytes.round() as u64) };
 const TIME: Axis = Axis { name: "time", scale: Scale::Log(10.0), show: seconds };
-const RATE: Axis = Axis { name: "GB/s", scale: Scale::Linear, show: |rate| format!("{:.2}", rate / 1e9) };
+const RATE: Axis = Axis { name: "bandwidth", scale: Scale::Linear, show: rate };
 
 pub fn section(report: &Report) -> Option<Markup> {
     let network = report.network.as_ref()?;
@@ -34,7 +35,7 @@ fn link(link: &Link) -> [Plot; 2] {
     };
     let plot = |subject: &str, y, lines| {
         let switches =
-            link.switches.iter().map(|switch| (switch.bytes as f64, format!("at {}", bytes(switch.bytes))));
+            link.switches.iter().map(|switch| (switch.bytes as f64, format!("at {}", size(switch.bytes))));
         Plot { title: format!("{}: {subject}", link.title()), x: SIZE, y, lines, marks: switches.collect() }
     };
     let times = vec![
@@ -45,7 +46,7 @@ fn link(link: &Link) -> [Plot; 2] {
     ];
     let rates = vec![
         line("one message", |point| point.bytes as f64 / point.one_way_s),
-        line("a stream", |point| point.bytes as f64 / point.gap_s),
+        line("a stream, as the gap implies", |point| point.bytes as f64 / point.gap_s),
     ];
     [plot("the cost of a message", TIME, times), plot("bandwidth", RATE, rates)]
 }

@@ -8,7 +8,7 @@ use crate::plain;
 const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 320.0;
 /// The plotting area's edges, in the order in which values grow.
-const ACROSS: [f64; 2] = [76.0, WIDTH - 28.0];
+const ACROSS: [f64; 2] = [88.0, WIDTH - 28.0];
 const UP: [f64; 2] = [HEIGHT - 44.0, 12.0];
 const MOST_TICKS: f64 = 6.0;
 /// Lines differ in their marker too, for readers who cannot tell the colours apart.

@@ -1,10 +1,10 @@
 //! The job and its verdict as sentences.
 
 use itertools::Itertools;
+use rankscope_logp::units;
 use rankscope_report::network::Link;
 use rankscope_report::{Efficiency, Report, TimeSplit, Verdict};
 
-use super::units::rounded;
 use super::{counted, function, losses, percent, seconds, stall};
 use crate::plain;
 
@@ -93,12 +93,11 @@ pub fn verdict(report: &Report) -> String {
 }
 
 fn network_verdict(link: &Link) -> String {
-    let rates =
-        link.points.iter().filter(|point| point.gap_s > 0.0).map(|point| point.bytes as f64 / point.gap_s);
-    match (link.points.first(), rates.reduce(f64::max)) {
-        (Some(smallest), Some(rate)) => {
-            let (time, rate) = (seconds(smallest.one_way_s), rounded(rate / 1e9));
-            format!("{}, a small message takes {time}, and large ones reach {rate} GB/s.", link.title())
+    let timed = link.points.iter().filter(|point| point.one_way_s > 0.0);
+    match (link.points.first(), timed.map(|point| point.bytes as f64 / point.one_way_s).reduce(f64::max)) {
+        (Some(smallest), Some(best)) => {
+            let (time, best) = (units::time(smallest.one_way_s), units::rate(best));
+            format!("{}, a small message takes {time}, and large ones reach {best}.", link.title())
         }
         _ => "The network was not measured.".into(),
     }

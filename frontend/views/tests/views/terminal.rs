@@ -89,7 +89,7 @@ fn a_network_report_shows_its_tables() {
     assert!(text(&report, BRIEF).ends_with(&rankscope_logp::tables(report.network.as_ref().unwrap())));
     assert_eq!(
         headline(&report),
-        "Within a host, a small message takes 500 ns, and large ones reach 10 GB/s"
+        "Within a host, a small message takes 500 ns, and large ones reach 9.94 GB/s"
     );
 }
 
