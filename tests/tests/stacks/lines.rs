@@ -4,7 +4,7 @@ use std::fs;
 
 use rankscope_data::{Activity, CodeAddress, ModuleId, Symbol, ThreadState};
 use rankscope_stacks::{AddressSpace, Error, Modules, Sampler};
-use rankscope_tests::{Folder, Turn, User, paths};
+use rankscope_tests::{Folder, Process, Turn, User, paths};
 
 use crate::watch::{Watch, line_of, shell, start, unprivileged};
 
@@ -118,4 +118,21 @@ fn the_maps_of_an_ended_process_still_locate_its_code() {
     // A mapped file would now raise SIGBUS.
     fs::write(folder.path().join("program"), "").unwrap();
     assert_eq!(modules.resolve(&[space.locate(rest + 2)])[0].as_ref().unwrap()[0].function, "rest");
+}
+
+#[test]
+fn files_are_found_in_the_ranks_own_mounts_and_by_build_id() {
+    let (_turn, folder) = (Turn::take(), Folder::new(User::Current));
+    let script = r"mkdir private; mount -t tmpfs none private; mount -t tmpfs none /usr/lib/debug
+        gcc -O2 -g -Wl,--build-id=0xabcdef12 $0 -o private/program
+        mkdir -p /usr/lib/debug/.build-id/ab
+        objcopy --only-keep-debug private/program /usr/lib/debug/.build-id/ab/cdef12.debug
+        strip private/program; exec private/program";
+    let source = paths::planted("stacks/rest.c");
+    let mut process =
+        Process::spawn(folder.command("unshare").args(["-rm", "sh", "-ec", script]).arg(&source));
+    process.wait_for_line("ready");
+    let mut watch = Watch::new(&[process.pid()]);
+    let stack = watch.main_thread(|thread| thread.state == ThreadState::Blocked).stack;
+    assert_eq!(watch.symbols(&stack.frames)[0].line, Some(line_of(&source, "line of listen")));
 }

@@ -90,7 +90,7 @@ impl Process {
             self.refresh(if self.remapped { 20 * MILLISECOND } else { 200 * MILLISECOND });
         }
         let unwound = self.unwinder.unwind(&self.space, registers, memory);
-        if !unwound.complete && self.refresh(SECOND) {
+        if unwound.strayed && self.refresh(SECOND) {
             return self.unwinder.unwind(&self.space, registers, memory);
         }
         unwound

@@ -42,8 +42,9 @@ impl Source {
         let mut outermost = frames.pop().unwrap_or_default();
         let start = function_start(module, offset);
         let symbol = self.functions.name(offset, start).or_else(|| module.functions().name(offset, start));
-        // For static C++ functions and lambdas, only the symbol has the namespace.
-        if let Some(symbol) = symbol.filter(|symbol| outermost.name.is_none() || symbol.starts_with("_Z")) {
+        // Only the symbol has the namespace of a static C++ function, and the public name of libc's.
+        let better = |symbol: &str| symbol.starts_with("_Z") || module.owner == Owner::System;
+        if let Some(symbol) = symbol.filter(|symbol| outermost.name.is_none() || better(symbol)) {
             outermost.name = Some(symbol.into_owned());
         }
         frames.push(outermost);

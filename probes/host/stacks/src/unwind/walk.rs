@@ -20,6 +20,8 @@ pub struct Unwound {
     pub places: Vec<Arc<Place>>,
     /// Whether they reach the function in which the thread began.
     pub complete: bool,
+    /// Whether they end at an address that led nowhere, perhaps into a library that is not yet known.
+    pub strayed: bool,
     /// The bytes of stack up to the last frame found, and up to the user's innermost one.
     pub depth: u64,
     pub user_depth: u64,
@@ -78,7 +80,10 @@ impl Unwinder {
         }
         let outermost =
             |steps: &[Step]| steps.last().is_some_and(|step| step.rule() == Some(Rule::Outermost));
-        steps.truncate(trusted(&steps, outermost(&steps), memory));
+        let kept = trusted(&steps, outermost(&steps), memory);
+        unwound.strayed =
+            !outermost(&steps) && !steps.last().is_some_and(|step| memory.is_stale(step.registers.sp));
+        steps.truncate(kept);
         unwound.complete = outermost(&steps);
 
         let depth =
