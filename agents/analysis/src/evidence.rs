@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::amount::{Amount, ratio};
 use crate::merge::{Least, Most, Top, mergeable};
+use crate::openmp::ThreadLosses;
 use crate::property::Property;
 use crate::waits::blame::Graph;
 
@@ -50,9 +51,13 @@ mergeable! {
 impl Evidence {
     /// Every address that the evidence refers to, with repeats.
     pub fn addresses(&self) -> impl Iterator<Item = CodeAddress> {
-        let Tally { sampled, traced, stacks, .. } = &self.tally;
+        let Tally { sampled, traced, stacks, threads, .. } = &self.tally;
         let sites = sampled.sites.keys().chain(traced.sites.keys()).chain(self.calls.keys());
-        sites.map(|site| site.address).chain(stacks.values().flat_map(|stack| stack.frames.iter().copied()))
+        let constructs = threads.keys().filter_map(|&(_, spot)| spot?.1);
+        sites
+            .map(|site| site.address)
+            .chain(constructs)
+            .chain(stacks.values().flat_map(|stack| stack.frames.iter().copied()))
     }
 }
 
@@ -66,6 +71,7 @@ mergeable! {
         pub activities: BTreeMap<Activity, Amount>,
         pub waits: BTreeMap<(Site, Property), Loss>,
         pub blame: Graph,
+        pub threads: ThreadLosses,
         pub profiles: BTreeMap<Rank, BTreeMap<Doing, Nanos>>,
         pub stacks: BTreeMap<StackId, Arc<Stack>>,
         /// Messages and bytes, by the blocks of sender and receiver.

@@ -11,6 +11,7 @@ mod focus;
 mod leaf;
 pub mod merge;
 pub mod observation;
+pub mod openmp;
 pub mod property;
 pub mod protocol;
 pub mod strategy;

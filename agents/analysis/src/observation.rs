@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rankscope_data::{
-    Activity, Call, CodeAddress, ModuleId, Nanos, Rank, Sample, Site, Span, Stack, ThreadSamples,
-    ThreadState, Totals, Trace,
+    Activity, Call, CodeAddress, ModuleId, Nanos, OpenMpTrace, Rank, Sample, Site, Span, Stack,
+    ThreadSamples, ThreadState, Totals, Trace,
 };
 
 use crate::evidence::Cost;
@@ -20,6 +20,8 @@ pub struct Observation {
     pub threads: Vec<ThreadSamples>,
     /// Present if events were recorded.
     pub trace: Option<Trace>,
+    /// Present if the OpenMP probe was on.
+    pub openmp: Option<OpenMpTrace>,
     /// Since the analysis began.
     pub totals: Vec<(Site, Totals)>,
     /// Whether an MPI probe was on in this window.
@@ -42,11 +44,7 @@ impl Observation {
     /// How many threads' time an MPI call takes. OpenMP workers idle while their master is in
     /// MPI, so they lose that time too.
     pub fn threads_per_call(&self) -> f64 {
-        let is_worker =
-            |thread: &&ThreadSamples| does(thread, Activity::OpenMp) && !does(thread, Activity::Mpi);
-        let workers = self.threads.iter().filter(|thread| !thread.main).filter(is_worker).count();
-        let callers = self.threads.iter().filter(|thread| does(thread, Activity::Mpi)).count();
-        1.0 + workers as f64 / callers.max(1) as f64
+        1.0 + crate::openmp::idle_workers_in_mpi(self)
     }
 }
 

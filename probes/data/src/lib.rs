@@ -4,11 +4,13 @@
 
 mod calls;
 mod code;
+mod openmp;
 mod ranks;
 mod samples;
 
 pub use calls::*;
 pub use code::*;
+pub use openmp::*;
 pub use ranks::*;
 pub use samples::*;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CodeAddress, Nanos, Span};
+use crate::{CodeAddress, InRegion, Nanos, Span};
 
 /// Whose work a stack is doing: decided by the outermost call that left the user's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -35,6 +35,7 @@ pub struct Stack {
     pub callee: Option<Arc<str>>,
     /// The user's own frames, innermost first. Empty if unwinding reached none.
     pub frames: Vec<CodeAddress>,
+    pub region: Option<InRegion>,
 }
 
 /// A stretch of one thread's wall-clock time that one observed stack stands for.

@@ -43,7 +43,7 @@ impl Simulated {
     pub fn new(job: Job, ranks: RankSet, ranks_per_host: u32) -> Self {
         let sites = job::sites();
         let stack = |activity, callee, frame| {
-            Arc::new(Stack { activity, callee, frames: vec![frame, job::address("main", 1)] })
+            Arc::new(Stack { activity, callee, frames: vec![frame, job::address("main", 1)], region: None })
         };
         Self {
             in_mpi: sites

@@ -121,14 +121,16 @@ fn whole_profile(context: &Context, ranks: &RankSet) -> Profile {
     let mut profile = Profile::default();
     for (_, times) in context.evidence.tally.profiles.iter().filter(|(rank, _)| ranks.contains(**rank)) {
         let whole = times.values().sum();
-        let outside = times.iter().filter(|(doing, _)| context.stack(doing.0).activity != Activity::Mpi);
+        let outside = times
+            .iter()
+            .filter(|(doing, _)| matches!(context.stack(doing.0).activity, Activity::User | Activity::Io));
         profile.add_shares(outside.map(|(&doing, &nanos)| (doing, ratio(nanos, whole))), SAMPLES_OF_A_LOOK);
     }
     profile
 }
 
 /// Joins the causes that differ only in their ranks. A rank with a slight part is not named.
-fn combine(mut causes: Vec<Cause>) -> Vec<Cause> {
+pub fn combine(mut causes: Vec<Cause>) -> Vec<Cause> {
     causes.sort_by(|a, b| b.share.total_cmp(&a.share));
     let mut joined: Vec<(Cause, f64)> = Vec::new();
     for cause in causes {

@@ -1,11 +1,13 @@
 //! From the whole job's evidence to its report. Thresholds are applied here and nowhere else.
 
+mod assessment;
 mod causes;
 mod chains;
 mod excess;
 mod findings;
 mod hang;
 mod names;
+mod openmp;
 mod profile;
 mod transfers;
 
@@ -16,13 +18,14 @@ use itertools::Itertools;
 pub use names::Names;
 use rankscope_data::{Activity, CodeAddress, Nanos, Rank, RankSet, Stack, seconds};
 use rankscope_logp::Model;
-use rankscope_report::{self as report, Coverage, Finding, Hypothesis, Location, Report, Verdict};
+use rankscope_report::{self as report, Coverage, Finding, Location, Report, Verdict};
 
+use self::assessment::Assessment;
 use crate::amount::{Share, ratio};
 use crate::evidence::{Basis, Evidence, StackId, median};
 use crate::focus::Focus;
 use crate::merge::{Table, merged};
-use crate::property::{HOLDS, LISTED, Property};
+use crate::property::Property;
 use crate::protocol::Timeline;
 use crate::strategy::Digest;
 
@@ -103,25 +106,21 @@ impl<'a> Context<'a> {
         let evidence = self.evidence;
         let progress = &evidence.progress;
         let mpi = self.basis().mpi().share_of(&self.basis().whole, self.iterations);
-        let all = findings::all(self);
+        let mut all = findings::all(self);
         let period =
             Some(seconds(progress.period.0) / progress.period.1 as f64).filter(|period| period.is_finite());
         report.iteration_seconds = period.or(report.iteration_seconds);
         let quiet = seconds(progress.now.0.saturating_sub(progress.last_call.0)).min(report.seconds);
         let hang = hang::finding(self, quiet, progress.last_call.0 > 0, report.iteration_seconds);
 
-        if let Some(step) = report.search.last_mut() {
-            step.hypotheses = self.hypotheses(mpi, &all);
-        }
         report.coverage = self.coverage(&all, report.seconds);
-        report.findings = match hang {
-            Some(hang) => vec![hang],
-            None if mpi.value >= HOLDS => {
-                let listed = all.iter().take_while(|finding| finding.severity >= LISTED).count();
-                all.into_iter().take(listed.max(1)).collect()
-            }
-            None => Vec::new(),
-        };
+        let threads = openmp::assess(self);
+        threads.iter().for_each(|threads| openmp::link_to_waits(&threads.findings, &mut all));
+        let assessments = [self.assess_mpi(mpi, all)].into_iter().chain(threads).collect_vec();
+        if let Some(step) = report.search.last_mut() {
+            step.hypotheses = assessments.iter().flat_map(Assessment::hypotheses).collect();
+        }
+        report.findings = hang.map_or_else(|| assessment::listed(assessments), |hang| vec![hang]);
         report.verdict = match report.findings.first() {
             _ if report.seconds < SHORTEST => Verdict::TooShort,
             Some(finding) if finding.property == Property::NoProgress.name() => Verdict::NoProgress,
@@ -134,7 +133,7 @@ impl<'a> Context<'a> {
             report.findings.clear();
         }
         report.job.threads = evidence.threads.0.max(report.job.threads);
-        report.efficiency = profile::efficiency(self);
+        report.efficiency = profile::efficiency(self).map(|mpi| openmp::with_threads(self, mpi));
         report.time = profile::time_split(&merged(evidence.blocks.values().cloned()));
         report.calls = profile::calls(self);
         report.traffic = profile::traffic(self);
@@ -160,27 +159,14 @@ impl<'a> Context<'a> {
         };
     }
 
-    fn hypotheses(&self, mpi: Share, findings: &[Finding]) -> Vec<Hypothesis> {
-        let top = Hypothesis {
-            property: Property::MpiTime.name().to_owned(),
-            severity: mpi.value,
-            holds: mpi.value >= HOLDS,
-        };
+    fn assess_mpi(&self, mpi: Share, findings: Vec<Finding>) -> Assessment {
         let tested = Property::ALL.iter().filter(|&&property| match property {
             Property::MpiTime | Property::NoProgress => false,
             Property::SlowTransfer => self.has_waits() && self.network.is_some(),
             _ => self.has_waits(),
         });
-        let finer = tested.map(|property| {
-            let of_property = findings.iter().filter(|finding| finding.property == property.name());
-            let severity = of_property.fold(0.0, |sum, finding| sum + finding.severity);
-            Hypothesis {
-                property: property.name().to_owned(),
-                severity,
-                holds: top.holds && severity >= LISTED,
-            }
-        });
-        [top.clone()].into_iter().chain(finer).collect()
+        let tested = tested.map(|property| property.name()).collect();
+        Assessment { name: Property::MpiTime.name(), severity: mpi.value, tested, findings }
     }
 
     fn coverage(&self, findings: &[Finding], measured: f64) -> Coverage {

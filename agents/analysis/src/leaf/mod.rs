@@ -14,7 +14,7 @@ use std::sync::Arc;
 use rankscope_data::{Nanos, Rank, RankSet, Span, Trace};
 
 use self::account::Account;
-use self::frame::Frame;
+pub(crate) use self::frame::{Frame, Sum};
 use self::progress::Movement;
 use self::traced::Traced;
 use crate::evidence::{Evidence, Tally};
@@ -125,6 +125,7 @@ impl LeafAnalysis {
             state.with_open = state.closed.clone();
             let (split, sites) = sampled::tally(&seen, number, profiled, &mut self.open);
             state.with_open.add_sampled(split, sites);
+            crate::openmp::tally(&seen, number, profiled, &mut self.open);
 
             if let Some(window) = events.filter(|_| seen.span.length() > 0) {
                 let frame = frame(number, window, &seen, &traced.trace);

@@ -34,6 +34,8 @@ pub struct Traced {
     pub deliveries: Vec<Delivery>,
     /// The peers on this rank's own host.
     pub near: RankSet,
+    /// For a rank with OpenMP threads: at each instant, the one that holds the rank up.
+    critical_path: Option<Vec<rankscope_data::Sample>>,
 }
 
 impl Traced {
@@ -67,7 +69,7 @@ impl Traced {
             let reference = Some(Least(sequence.own.clone()));
             group(mail, &trace, sequence).reference.merge(reference);
         }
-        Self { trace, sequences, ..Self::default() }
+        Self { trace, sequences, critical_path: crate::openmp::critical_path(seen), ..Self::default() }
     }
 
     /// Sends this rank's ends of messages and its arrivals at collectives.
@@ -130,7 +132,11 @@ impl Traced {
             rank: seen.rank,
             trace: &self.trace,
             waits: &self.waits,
-            samples: seen.leading_thread().map_or(&[], |thread| &thread.samples),
+            samples: self
+                .critical_path
+                .as_ref()
+                .or(seen.leading_thread().map(|thread| &thread.samples))
+                .map_or(&[], |samples| samples),
             group: scope.focus.group(seen.rank),
             matched: scope.focus.matches(seen.rank),
         }

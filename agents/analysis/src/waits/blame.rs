@@ -238,8 +238,12 @@ impl History<'_> {
         stretch.outside = weighted(span.length().saturating_sub(inside));
         for (site, nanos) in transferring {
             let Site { call, address } = self.trace.sites[site as usize].clone();
-            let stack =
-                Arc::new(Stack { activity: Activity::Mpi, callee: Some(call), frames: vec![address] });
+            let stack = Arc::new(Stack {
+                activity: Activity::Mpi,
+                callee: Some(call),
+                frames: vec![address],
+                region: None,
+            });
             stretch.transferring.add((tally.intern(&stack), ThreadState::Running), weighted(nanos));
         }
         for (sample, nanos) in

@@ -249,6 +249,7 @@ impl LiveRank {
             span: Span::new(self.window_start, end.max(self.window_start)),
             threads,
             trace,
+            openmp: None,
             totals,
             probed: self.window_probe != MpiProbe::Off,
             stopped: self.is_stopped(),

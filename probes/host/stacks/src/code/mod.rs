@@ -6,6 +6,7 @@ mod maps;
 mod module;
 mod modules;
 pub(crate) mod open;
+mod openmp;
 mod owner;
 pub(crate) mod tables;
 

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rankscope_data::{CodeAddress, ModuleId, stable_hash};
+use rankscope_data::{CodeAddress, Construct, ModuleId, stable_hash};
 use rustc_hash::FxHashMap;
 
 use super::Owner;
 use super::elf::Elf;
+use super::openmp::Landmarks;
 use super::tables::{Functions, Imports};
 use crate::symbols::{Routine, Source};
 use crate::x86_64::{self, Call, FrameTable, Rule, Target};
@@ -15,7 +16,7 @@ use crate::x86_64::{self, Call, FrameTable, Rule, Target};
 /// Bounds the cache of one module to about 10 MiB.
 const MOST_PLACES: usize = 50_000;
 /// Longer functions are not searched for tail calls.
-const LONGEST_FUNCTION: u64 = 64 << 10;
+pub const LONGEST_FUNCTION: u64 = 64 << 10;
 
 /// All that unwinding and classifying need to know about one instruction.
 pub struct Place {
@@ -30,6 +31,11 @@ pub struct Place {
     pub call: Option<Call>,
     /// Whether it only forwards a call to another module.
     pub stub: bool,
+    /// In the user's code: its function's last call into an OpenMP runtime before it.
+    pub after: Option<Construct>,
+    /// In an OpenMP runtime: whether its function has a loop that spins.
+    pub waits: bool,
+    pub after_system_call: bool,
 }
 
 /// A jump from one function to another, which leaves no frame behind.
@@ -52,6 +58,7 @@ pub struct Module {
     imports: OnceLock<Imports>,
     places: Mutex<FxHashMap<(u64, bool), Arc<Place>>>,
     tail_calls: Mutex<FxHashMap<u64, Arc<[TailCall]>>>,
+    landmarks: Mutex<FxHashMap<u64, Landmarks>>,
 }
 
 impl Module {
@@ -69,6 +76,7 @@ impl Module {
             imports: OnceLock::new(),
             places: Mutex::default(),
             tail_calls: Mutex::default(),
+            landmarks: Mutex::default(),
         }
     }
 
@@ -102,7 +110,14 @@ impl Module {
             owner => owner,
         };
         let name = (owner != Owner::User).then(|| functions.name(offset, function)).flatten();
+        let (after, waits) =
+            function.map(|start| self.among_landmarks(owner, start, offset)).unwrap_or_default();
+        let before = || self.elf.as_ref()?.loaded(offset.checked_sub(2)?, 2);
         Place {
+            after,
+            waits,
+            after_system_call: owner != Owner::User
+                && before().is_some_and(|code| code == x86_64::SYSTEM_CALL),
             address: CodeAddress { module: self.id, offset },
             owner,
             function,
@@ -111,6 +126,23 @@ impl Module {
             call: calling.then(|| self.call_before(offset.wrapping_add(1))).flatten(),
             stub: !calling && self.elf.as_ref().is_some_and(|elf| elf.in_stubs(offset)),
         }
+    }
+
+    fn among_landmarks(&self, owner: Owner, function: u64, offset: u64) -> (Option<Construct>, bool) {
+        let find = match owner {
+            Owner::OpenMp => Landmarks::of_runtime,
+            Owner::User if self.imports().is_some_and(|imports| imports.use_openmp) => {
+                Landmarks::of_user_code
+            }
+            _ => return (None, false),
+        };
+        let mut known = self.landmarks.lock().unwrap();
+        let landmarks = known.entry(function).or_insert_with(|| find(self, function).unwrap_or_default());
+        (landmarks.last_before(offset), landmarks.waits)
+    }
+
+    fn imports(&self) -> Option<&Imports> {
+        self.elf.as_ref().map(|elf| self.imports.get_or_init(|| Imports::read(elf)))
     }
 
     fn call_before(&self, next: u64) -> Option<Call> {
@@ -122,7 +154,7 @@ impl Module {
     }
 
     /// Looks through stubs and import slots. Gives nothing if `target` cannot be one.
-    fn follow(&self, elf: &Elf, target: Target) -> Option<Call> {
+    pub fn follow(&self, elf: &Elf, target: Target) -> Option<Call> {
         match target {
             Target::Code(address) if elf.in_stubs(address) => {
                 let stub = elf.loaded(address, x86_64::STUB_LENGTH)?;
@@ -133,7 +165,7 @@ impl Module {
                 elf.code_around(address).map(|_| Call::Indirect)
             }
             Target::Code(address) => elf.code_around(address).map(|_| Call::Direct(address)),
-            Target::Slot(slot) => Some(match self.imports.get_or_init(|| Imports::read(elf)).name(slot) {
+            Target::Slot(slot) => Some(match self.imports()?.name(slot) {
                 Some(name) => Call::Import(Routine::new(&name)),
                 None => Call::Indirect,
             }),

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use object::LittleEndian as LE;
 use object::elf::{self, Dyn64, Rela64, Sym64};
 use object::pod;
+use rankscope_data::Construct;
 use rustc_hash::FxHashMap;
 
 use super::elf::{Elf, string_at};
@@ -110,12 +111,13 @@ impl Functions {
 pub struct Imports {
     slots: FxHashMap<u64, u32>,
     names: Vec<u8>,
+    pub use_openmp: bool,
 }
 
 impl Imports {
     pub fn read(elf: &Elf) -> Self {
         let Some((symbols, names)) = table(elf, elf::SHT_DYNSYM) else { return Self::default() };
-        let slots = elf
+        let slots: FxHashMap<u64, u32> = elf
             .sections()
             .iter()
             .filter(|section| section.sh_type.get(LE) == elf::SHT_RELA)
@@ -126,7 +128,9 @@ impl Imports {
                 Some((slot.r_offset.get(LE), symbol.st_name.get(LE)))
             })
             .collect();
-        Self { slots, names }
+        let is_openmp =
+            |&name: &u32| Construct::of(&String::from_utf8_lossy(string_at(&names, name as usize))).is_some();
+        Self { use_openmp: slots.values().any(is_openmp), slots, names }
     }
 
     pub fn name(&self, slot: u64) -> Option<Cow<'_, str>> {

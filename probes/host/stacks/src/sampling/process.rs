@@ -124,7 +124,7 @@ impl Process {
     }
 
     pub fn frameless(&self, activity: Activity) -> Arc<Stack> {
-        self.modules().intern(Stack { activity, callee: None, frames: Vec::new() })
+        self.modules().intern(Stack { activity, callee: None, frames: Vec::new(), region: None })
     }
 
     pub fn placeholders(&self, role: Role) -> Placeholders {
@@ -133,6 +133,7 @@ impl Process {
             _ if self.has_mpi => Activity::Mpi,
             _ => Activity::User,
         };
-        Placeholders { asleep: self.frameless(Activity::User), polling: self.frameless(polling) }
+        let asleep = if role == Role::OpenMpWorker { Activity::OpenMp } else { Activity::User };
+        Placeholders { asleep: self.frameless(asleep), polling: self.frameless(polling) }
     }
 }

@@ -8,7 +8,7 @@ use super::*;
 const PERIOD: Nanos = 3_141_593;
 
 fn stack(activity: Activity, callee: &str) -> Arc<Stack> {
-    Arc::new(Stack { activity, callee: Some(callee.into()), frames: Vec::new() })
+    Arc::new(Stack { activity, callee: Some(callee.into()), frames: Vec::new(), region: None })
 }
 
 struct Life {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rankscope_data::{Activity, Stack};
 
 use super::Unwound;
+use super::region::region;
 use crate::code::{Owner, Place};
 use crate::symbols::{Routine, Work};
 use crate::x86_64::Call;
@@ -48,7 +49,7 @@ pub fn classify(places: &[Arc<Place>]) -> Stack {
     let (called, callers) = places.split_at(interpreter.map_or(boundary, |index| under_mpi + index));
     let frames = callers.iter().filter(is_user).map(|place| place.address).collect();
     if called.is_empty() {
-        return Stack { activity: Activity::User, callee: None, frames };
+        return Stack { activity: Activity::User, callee: None, frames, region: region(places) };
     }
 
     // From the outside in. The name that a caller imported survives wrappers and tail calls.
@@ -73,7 +74,7 @@ pub fn classify(places: &[Arc<Place>]) -> Stack {
     } else {
         (Activity::User, first)
     };
-    Stack { activity, callee: callee.map(|routine| routine.name.clone()), frames }
+    Stack { activity, callee: callee.map(|routine| routine.name.clone()), frames, region: region(places) }
 }
 
 fn imported(place: &Place) -> Option<&Routine> {

@@ -3,6 +3,7 @@
 mod classify;
 mod links;
 mod memory;
+mod region;
 mod search;
 mod walk;
 

@@ -72,6 +72,25 @@ pub fn jumps(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Target)> {
     })
 }
 
+/// As [`jumps`], for calls with a fixed target.
+pub fn calls(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Target)> {
+    (0..code.len()).filter_map(move |start| {
+        let after = |length: u64| address.wrapping_add(start as u64 + length);
+        Some(match code[start..] {
+            [0xe8, a, b, c, d, ..] => (after(4), Target::Code(relative(after(5), [a, b, c, d]))),
+            [0xff, 0x15, a, b, c, d, ..] => (after(5), Target::Slot(relative(after(6), [a, b, c, d]))),
+            _ => return None,
+        })
+    })
+}
+
+pub const SYSTEM_CALL: [u8; 2] = [0x0f, 0x05];
+
+/// Whether `code` seems to hold the instruction that marks a spin loop.
+pub fn pauses(code: &[u8]) -> bool {
+    code.array_windows().any(|pair| *pair == [0xf3, 0x90])
+}
+
 /// The last instruction in `code` that puts `value`, an address, into a register.
 pub fn last_load_of(value: u64, code: &[u8], address: u64) -> Option<u64> {
     (0..code.len()).rev().find_map(|start| {
