@@ -1,14 +1,16 @@
 //! Answers the frontend's orders.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rankscope_analysis::LeafAnalysis;
-use rankscope_analysis::merge::{Merge, Table, merged};
+use rankscope_analysis::merge::{Merge, Table};
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::protocol::{Order, PostOffice, Reply, Request, Window};
-use rankscope_analysis::strategy::{RankWish, Strategy};
+use rankscope_analysis::strategy::{Digest, RankWish, Wish};
 use rankscope_data::{Rank, RankSet, Span};
+use rankscope_script::{ScriptError, Strategy};
 use rankscope_tree::{Clock, Port};
 
 use crate::{Analysis, Source};
@@ -22,7 +24,7 @@ pub fn serve(source: impl Source, mut port: Port<Analysis>) {
         ranks,
         office: PostOffice::default(),
         analysis: LeafAnalysis::default(),
-        strategy: Strategy::Auto,
+        strategy: None,
         wishes: BTreeMap::new(),
     };
     let mut pause = Duration::from_secs(1);
@@ -41,7 +43,7 @@ struct Leaf<S> {
     ranks: RankSet,
     office: PostOffice,
     analysis: LeafAnalysis,
-    strategy: Strategy,
+    strategy: Option<Result<Strategy, ScriptError>>,
     wishes: BTreeMap<Rank, RankWish>,
 }
 
@@ -51,19 +53,14 @@ impl<S: Source> Leaf<S> {
         let mut reply = Reply::default();
         match order {
             Order::Describe => reply.job = self.source.describe(),
-            Order::Search { size, strategy } => {
-                (self.analysis, self.strategy) = (LeafAnalysis::new(size), strategy);
+            Order::Search { size, script } => {
+                (self.analysis, self.strategy) = (LeafAnalysis::new(size), Some(Strategy::compile(script)));
                 self.source.reset();
             }
-            Order::Propose(job) => {
-                let wish = |rank| Some((rank, self.strategy.next(&job, &self.analysis.digest(rank))?));
-                self.wishes = self.ranks.iter().filter_map(wish).collect();
-                for (&rank, wish) in self.wishes.iter_mut().filter(|(rank, _)| !job.culprits.contains(**rank))
-                {
-                    wish.density *= self.analysis.needed_density(rank);
-                }
-                reply.wish = merged(self.wishes.values().map(|wish| Some(wish.step.clone())));
-            }
+            Order::Propose(job) => match self.propose(&job) {
+                Ok(wish) => reply.wish = wish,
+                Err(error) => reply.errors = [error.to_string()].into(),
+            },
             Order::Prepare(probes) => self.source.prepare(&probes),
             Order::Begin(window) => {
                 let probe_until = window.probe_until.map(|instant| clock.to_local(instant));
@@ -100,6 +97,18 @@ impl<S: Source> Leaf<S> {
         }
         self.office.hold_local(&mut reply.mail, &self.ranks);
         reply
+    }
+
+    fn propose(&mut self, job: &Arc<Digest>) -> Result<Option<Wish>, ScriptError> {
+        let Some(strategy) = &self.strategy else { return Ok(None) };
+        let analysis = &self.analysis;
+        let plan =
+            strategy.as_ref().map_err(Clone::clone)?.plan(job, &self.ranks, |rank| analysis.digest(rank))?;
+        self.wishes = plan.ranks;
+        for (&rank, wish) in self.wishes.iter_mut().filter(|(rank, _)| !job.culprits.contains(**rank)) {
+            wish.density *= analysis.needed_density(rank);
+        }
+        Ok(plan.wish)
     }
 }
 

@@ -27,12 +27,14 @@ impl ScriptError {
     }
 
     pub(crate) fn of_syntax(script: &Script, error: ParseError) -> Self {
-        let mut found = Self::at(script, error.position(), error.err_type().to_string());
-        // What is missing at the very end belongs to the last line.
-        let last = script.text.trim_end().lines().enumerate().last();
-        let end = last.map(|(index, line)| (index + 1, line.chars().count() + 1, line.to_owned()));
-        found.place = found.place.or(end);
-        found
+        let found = Self::at(script, error.position(), error.err_type().to_string());
+        match script.text.trim_end().lines().enumerate().last() {
+            Some((index, line)) if found.place.is_none() => Self {
+                place: Some((index + 1, line.chars().count() + 1, line.to_owned())),
+                ..Self::about(&script.name, "the script ends too early; is a bracket left open?")
+            },
+            _ => found,
+        }
     }
 
     /// Points at the innermost call in the script's own text, which leaves out shared functions.
@@ -49,12 +51,16 @@ impl ScriptError {
 fn place(script: &Script, position: Position) -> Option<(usize, usize, String)> {
     let number = position.line()?;
     let line = script.text.trim_end().lines().nth(number - 1)?;
-    Some((number, position.position().unwrap_or(1), line.to_owned()))
+    let column = position.position().unwrap_or(1);
+    let spaces = line.chars().skip(column - 1).take_while(|letter| letter.is_whitespace()).count();
+    Some((number, column + spaces, line.to_owned()))
 }
 
 fn message(error: &EvalAltResult) -> String {
     match error {
-        EvalAltResult::ErrorRuntime(reason, _) | EvalAltResult::ErrorTerminated(reason, _) => reason.to_string(),
+        EvalAltResult::ErrorRuntime(reason, _) | EvalAltResult::ErrorTerminated(reason, _) => {
+            reason.to_string()
+        }
         EvalAltResult::ErrorStackOverflow(_) => {
             format!("calls are nested more than {} deep", sandbox::DEEPEST_CALLS)
         }

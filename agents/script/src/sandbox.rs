@@ -44,7 +44,6 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
     engine.set_max_call_levels(DEEPEST_CALLS).set_max_string_size(LONGEST_STRING);
     engine.set_max_array_size(MOST_VALUES).set_max_map_size(MOST_VALUES);
     engine.on_print(print).on_debug(|text, _, _| print(text)).on_progress(exceeded);
-    #[expect(deprecated, reason = "Rhai marks an interface that may still change in this way")]
     engine.on_var(|name, _, context| Ok(variable(name, &context)));
     engine
 });
@@ -123,5 +122,6 @@ fn exceeded(operations: u64) -> Option<Dynamic> {
         return Some(format!("stopped after taking {MOST_MEBIBYTES} MiB of memory").into());
     }
     let cpu = (usage.user_time() + usage.system_time()).num_milliseconds();
-    (cpu > MOST_CPU_MILLISECONDS).then(|| format!("stopped after {MOST_CPU_MILLISECONDS} ms of CPU time").into())
+    (cpu > MOST_CPU_MILLISECONDS)
+        .then(|| format!("stopped after {MOST_CPU_MILLISECONDS} ms of CPU time").into())
 }

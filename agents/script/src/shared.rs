@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+#[rustfmt::skip]
 const FILES: &[&str] = &[
     include_str!("../strategies/shared/waits.rhai"),
     include_str!("../strategies/shared/steps.rhai"),
@@ -12,7 +13,7 @@ const FILES: &[&str] = &[
 /// The script, followed by the shared definitions that it uses and does not make itself.
 pub fn complete(script: &str) -> String {
     let own: BTreeSet<_> = definitions(script).collect();
-    let shared = FILES.iter().flat_map(|file| file.split("\n\n"));
+    let shared = FILES.iter().flat_map(|file| paragraphs(file));
     let shared = shared.filter_map(|text| Some((definitions(text).next()?, text.trim_end())));
     let shared = shared.filter(|(name, _)| !own.contains(name)).collect_vec();
 
@@ -27,6 +28,13 @@ pub fn complete(script: &str) -> String {
     }
     let needed = shared.iter().filter(|(name, _)| used.contains(name)).map(|(_, text)| *text);
     [script.trim_end()].into_iter().chain(needed).join("\n\n") + "\n"
+}
+
+/// A blank line inside a function, which an indented line follows, does not end its paragraph.
+fn paragraphs(file: &str) -> impl Iterator<Item = &str> {
+    let starts = file.match_indices("\n\n").map(|(at, gap)| at + gap.len());
+    let starts = starts.filter(|&start| !file[start..].starts_with(' '));
+    [0].into_iter().chain(starts).chain([file.len()]).tuple_windows().map(|(start, end)| &file[start..end])
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

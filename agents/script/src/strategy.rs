@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rankscope_analysis::strategy::{Digest, RankDigest, RankWish, Wish};
 use rankscope_data::{Rank, RankSet};
-use rhai::{AST, CallFnOptions, Dynamic, EvalAltResult, FnPtr, Position, Scope};
+use rhai::{AST, CallFnOptions, Dynamic, EvalAltResult, FnPtr, Scope};
 
 use crate::api::kind_of;
 use crate::api::step::{Chosen, Effect, Step, Stop};
@@ -34,10 +34,12 @@ impl Strategy {
         let (parser, text) = (sandbox::parser(), shared::complete(&script.text));
         let syntax = |error| ScriptError::of_syntax(&script, error);
         // The shared functions that follow an unclosed bracket would hide it.
-        let first_reading = parser.compile(&text).map_err(|error| parser.compile(&script.text).err().unwrap_or(error));
+        let first_reading =
+            parser.compile(&text).map_err(|error| parser.compile(&script.text).err().unwrap_or(error));
         let constants = settings::constants(&first_reading.map_err(syntax)?, &script.settings)
             .map_err(|message| ScriptError::about(&script.name, message))?;
-        let known: Scope = constants.iter().map(|(name, value)| (name.clone(), true, value.clone())).collect();
+        let known: Scope =
+            constants.iter().map(|(name, value)| (name.clone(), true, value.clone())).collect();
         let ast = ENGINE.compile_with_scope(&known, &text).map_err(syntax)?;
 
         let mut strategy = Self { script, ast, constants, manner: Manner::default() };
@@ -90,14 +92,20 @@ impl Strategy {
 
     fn next(&self, job: &Arc<Digest>) -> Outcome<Option<Step>> {
         if !self.ast.iter_functions().any(|function| function.name == "next" && function.params.len() == 1) {
-            return Err("a strategy needs `fn next(job)`; `rankscope strategies look` prints a short one".into());
+            return Err(
+                "a strategy needs `fn next(job)`; `rankscope strategies look` prints a short one".into()
+            );
         }
         let (options, arguments) = (CallFnOptions::new().eval_ast(false), (job.clone(),));
-        let answer: Dynamic = ENGINE.call_fn_with_options(options, &mut Scope::new(), &self.ast, "next", arguments)?;
+        let answer = ENGINE.call_fn_with_options(options, &mut Scope::new(), &self.ast, "next", arguments);
+        let answer: Dynamic = answer.map_err(|error| self.within("next", error))?;
         match answer.flatten().try_cast_result::<Step>() {
             Ok(step) => Ok(Some(step)),
             Err(other) if other.is::<Stop>() => Ok(None),
-            Err(other) => Err(self.blame("next", format!("`next` must give a step or `stop()`, not {}", kind_of(&other)))),
+            Err(other) => {
+                Err(self
+                    .blame("next", format!("`next` must give a step or `stop()`, not {}", kind_of(&other))))
+            }
         }
     }
 
@@ -124,23 +132,29 @@ impl Strategy {
     }
 
     /// Calls a closure, whose answer must be of the kind that is named.
-    pub(crate) fn ask<T: Clone + 'static>(&self, closure: &FnPtr, subject: Dynamic, kind: &str) -> Outcome<T> {
-        let answer = closure.call::<Dynamic>(&ENGINE, &self.ast, (subject,)).map_err(|mut error| {
-            if error.position().is_none() {
-                error.set_position(self.position_of(closure.fn_name()));
-            }
-            error
-        })?;
-        let wrong = |other| self.blame(closure.fn_name(), format!("this must give {kind}, not {}", kind_of(&other)));
+    pub(crate) fn ask<T: Clone + 'static>(
+        &self,
+        closure: &FnPtr,
+        subject: Dynamic,
+        kind: &str,
+    ) -> Outcome<T> {
+        let answer = closure.call::<Dynamic>(&ENGINE, &self.ast, (subject,));
+        let answer = answer.map_err(|error| self.within(closure.fn_name(), error))?;
+        let wrong =
+            |other| self.blame(closure.fn_name(), format!("this must give {kind}, not {}", kind_of(&other)));
         answer.flatten().try_cast_result().map_err(wrong)
     }
 
     fn blame(&self, function: &str, message: String) -> Box<EvalAltResult> {
-        EvalAltResult::ErrorRuntime(message.into(), self.position_of(function)).into()
+        self.within(function, message.into())
     }
 
-    fn position_of(&self, function: &str) -> Position {
-        let mut definitions = self.ast.iter_fn_def().filter(|definition| definition.name == function);
-        definitions.next().map_or(Position::NONE, |definition| definition.body.start_position())
+    /// Puts an error that has no place of its own at the start of the function.
+    fn within(&self, function: &str, mut error: Box<EvalAltResult>) -> Box<EvalAltResult> {
+        let definition = self.ast.iter_fn_def().find(|definition| definition.name == function);
+        if let Some(definition) = definition.filter(|_| error.position().is_none()) {
+            error.set_position(definition.body.start_position());
+        }
+        error
     }
 }

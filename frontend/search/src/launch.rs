@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use rankscope_analysis::strategy::Strategy;
 use rankscope_link::{Arrival, Lobby, Mode};
 use rankscope_process::Job;
 use rankscope_report::Report;
@@ -26,8 +25,8 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn prepare(settings: &'a Settings, command: &'a [OsString]) -> anyhow::Result<Self> {
-        settings.network_model()?;
-        let lobby = Lobby::open(if settings.strategy == Strategy::Look { Mode::Off } else { Mode::Count })?;
+        let stays_outside = settings.check()?.manner().stays_outside;
+        let lobby = Lobby::open(if stays_outside { Mode::Off } else { Mode::Count })?;
         Ok(Self { settings, command, lobby })
     }
 

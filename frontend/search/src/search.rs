@@ -7,10 +7,11 @@ use rankscope_analysis::budget::{self, Allowance};
 use rankscope_analysis::conclude::{self, Context};
 use rankscope_analysis::evidence::{Cost, Evidence};
 use rankscope_analysis::protocol::{Order, Request, Scope, Window};
-use rankscope_analysis::strategy::{Digest, MpiProbe, Strategy, Wish};
+use rankscope_analysis::strategy::{Digest, MpiProbe, Wish};
 use rankscope_data::{MILLISECOND, Nanos, RankSet, seconds};
 use rankscope_logp::Model;
 use rankscope_report::{Agents, Report, Step, Verdict};
+use rankscope_script::Strategy;
 use rankscope_tree::now;
 
 use crate::{Session, Settings, Traffic, sources};
@@ -41,6 +42,7 @@ pub trait Observer {
 pub struct Search<'a> {
     session: &'a mut Session,
     settings: &'a Settings,
+    strategy: Strategy,
     network: Option<Model>,
     report: Report,
     digest: Digest,
@@ -61,18 +63,18 @@ enum Ending {
 
 impl<'a> Search<'a> {
     pub fn new(session: &'a mut Session, settings: &'a Settings) -> anyhow::Result<Self> {
+        let strategy = settings.strategy.compile()?;
         let shape = session.tree.shape();
         let report = Report {
             job: session.job.clone(),
-            strategy: settings.strategy.name().to_owned(),
+            strategy: strategy.script().name.clone(),
             agents: Agents { count: shape.agents, depth: shape.depth },
             ..Report::new()
         };
-        let holds = matches!(settings.strategy, Strategy::Count | Strategy::Trace | Strategy::Look);
         let digest = Digest {
             ranks: report.job.ranks,
             uses_mpi: !report.job.mpi.is_empty() || report.job.ranks > 1,
-            held: holds && settings.duration.is_some(),
+            held: strategy.manner().fills_duration && settings.duration.is_some(),
             enter: settings.trace,
             ..Digest::default()
         };
@@ -80,6 +82,7 @@ impl<'a> Search<'a> {
             network: settings.network_model()?,
             session,
             settings,
+            strategy,
             report,
             digest,
             window: Window::default(),
@@ -99,7 +102,8 @@ impl<'a> Search<'a> {
 
     /// Leaves every probe off.
     pub fn run(mut self, observer: &mut dyn Observer) -> anyhow::Result<Report> {
-        self.session.ask(Order::Search { size: self.report.job.ranks, strategy: self.settings.strategy })?;
+        self.session
+            .ask(Order::Search { size: self.report.job.ranks, script: self.strategy.script().clone() })?;
         self.cpu_at_start = self.shared_cpu();
         let ending = self.steps(observer);
         self.session.ask(Order::Rest)?;
@@ -248,7 +252,7 @@ impl<'a> Search<'a> {
     fn annotate(&mut self) {
         let report = &mut self.report;
         report.coverage.notes.extend(self.session.tree.notes());
-        if self.partly_counted && matches!(self.settings.strategy, Strategy::Count | Strategy::Trace) {
+        if self.partly_counted && self.strategy.manner().wants_every_call {
             let note = "The budget kept the probe off for part of the time, so the totals are partial; --budget 100% counts every call.";
             report.coverage.notes.push(note.to_owned());
         }
@@ -257,7 +261,7 @@ impl<'a> Search<'a> {
             let note = "No rank made an MPI call meanwhile. If the job has longer phases than that, attach again later.";
             report.coverage.notes.push(note.to_owned());
         }
-        if self.settings.strategy == Strategy::Count && (counted || report.verdict != Verdict::TooShort) {
+        if self.strategy.manner().totals_only && (counted || report.verdict != Verdict::TooShort) {
             report.verdict = Verdict::NotSearched;
             report.findings.clear();
         }

@@ -1,18 +1,42 @@
 //! The options of a search.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use rankscope_analysis::strategy::Strategy;
 use rankscope_logp::Model;
 use rankscope_report::Report;
+use rankscope_script::{Script, Strategy, catalog};
+
+/// A strategy, with its settings.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Choice {
+    /// What to measure: a script, or a name that `rankscope strategies` lists
+    #[arg(long = "strategy", value_name = "NAME-or-FILE", default_value = "auto", value_parser = catalog::find)]
+    pub script: Script,
+
+    /// Replace a top-level constant of the strategy's script
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+}
+
+impl Default for Choice {
+    fn default() -> Self {
+        Self { script: catalog::default(), set: Vec::new() }
+    }
+}
+
+impl Choice {
+    pub fn compile(&self) -> anyhow::Result<Strategy> {
+        Ok(Strategy::compile(Arc::new(Script { settings: self.set.clone(), ..self.script.clone() }))?)
+    }
+}
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Settings {
-    /// What to measure; `rankscope strategies` lists the choices
-    #[arg(long, value_name = "NAME", default_value = "auto", value_parser = strategy)]
-    pub strategy: Strategy,
+    #[command(flatten)]
+    pub strategy: Choice,
 
     /// How much the search may slow the job down while it measures
     #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = percentage)]
@@ -33,11 +57,19 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { strategy: Strategy::Auto, budget: 0.01, duration: None, trace: false, network: None }
+        Self { strategy: Choice::default(), budget: 0.01, duration: None, trace: false, network: None }
     }
 }
 
 impl Settings {
+    /// Finds what is wrong with them before the job is touched.
+    pub fn check(&self) -> anyhow::Result<Strategy> {
+        self.network_model()?;
+        let strategy = self.strategy.compile()?;
+        strategy.rehearse()?;
+        Ok(strategy)
+    }
+
     pub fn network_model(&self) -> anyhow::Result<Option<Model>> {
         let Some(path) = &self.network else { return Ok(None) };
         let model = Report::read(path)?.network.as_ref().and_then(Model::new);
@@ -47,9 +79,9 @@ impl Settings {
     }
 }
 
-fn strategy(name: &str) -> Result<Strategy, String> {
-    let named = Strategy::ALL.into_iter().find(|strategy| strategy.name().eq_ignore_ascii_case(name.trim()));
-    named.ok_or_else(|| format!("the strategies are {}", Strategy::ALL.map(Strategy::name).join(", ")))
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("give a constant's name and its value: limit=5%")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {

@@ -26,6 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    args.settings.check()?;
     let path = args.file.choose()?;
     let report = {
         let mut progress = Progress::new(&path)?;

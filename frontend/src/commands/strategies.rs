@@ -2,12 +2,22 @@
 
 use std::process::ExitCode;
 
-use rankscope_analysis::strategy::Strategy;
+use anyhow::Context;
+use rankscope_script::catalog;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Print this strategy's script, to read it or to start your own from it
+    name: Option<String>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    let lines = Strategy::ALL.map(|strategy| format!("{:<7} {}\n", strategy.name(), strategy.summary()));
-    crate::output::print(&lines.concat()).map(|()| ExitCode::SUCCESS)
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let text = match args.name {
+        Some(name) => {
+            let unknown = || format!("there is no strategy {name:?}; {}", catalog::choices());
+            catalog::built_in(&name).with_context(unknown)?.text
+        }
+        None => catalog::summaries().map(|(name, summary)| format!("{name:<7} {summary}\n")).collect(),
+    };
+    crate::output::print(&text).map(|()| ExitCode::SUCCESS)
 }

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::Evidence;
 use crate::focus::Focus;
 use crate::merge::{Least, Merge, Most, Top, mergeable};
-use crate::strategy::{Digest, Probes, Strategy, Wish};
+use crate::strategy::{Digest, Probes, Script, Wish};
 use crate::waits::one_sided::Notices;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub enum Order {
     /// Forget all evidence, and begin a new search of a job of this size.
     Search {
         size: u32,
-        strategy: Strategy,
+        script: Arc<Script>,
     },
     Propose(Arc<Digest>),
     /// Load the probe where it is needed, and patch its slots.

@@ -19,7 +19,9 @@ pub fn register(engine: &mut Engine) {
     engine.register_fn("len", |ranks: Ranks| ranks.len() as i64);
     engine.register_fn("is_empty", |ranks: Ranks| ranks.is_empty());
     engine.register_fn("to_string", |ranks: Ranks| ranks.to_string());
-    engine.register_fn("contains", |ranks: Ranks, rank: i64| rank.try_into().is_ok_and(|rank| ranks.contains(rank)));
+    engine.register_fn("contains", |ranks: Ranks, rank: i64| {
+        rank.try_into().is_ok_and(|rank| ranks.contains(rank))
+    });
     engine.register_fn("-", |ranks: Ranks, other: Ranks| Arc::new(ranks.without(&other)));
     engine.register_fn("+", |mut ranks: Ranks, other: Ranks| {
         Arc::make_mut(&mut ranks).add(&other);

@@ -21,7 +21,8 @@ pub fn register(engine: &mut Engine) {
     });
 
     let mut operator = |name: &str, apply: Operator| {
-        engine.register_fn(name, move |left: Share, right: Dynamic| Ok(apply(left, of(&right)?)) as Outcome<_>);
+        engine
+            .register_fn(name, move |left: Share, right: Dynamic| Ok(apply(left, of(&right)?)) as Outcome<_>);
         engine.register_fn(name, move |left: f64, right: Share| apply(exact(left), right));
         engine.register_fn(name, move |left: i64, right: Share| apply(exact(left as f64), right));
     };

@@ -89,7 +89,12 @@ impl Step {
     fn lasting(mut self, seconds: Dynamic) -> Outcome<Self> {
         let seconds = number(&seconds)?;
         if !SECONDS.contains(&seconds) {
-            return Err(format!("a step lasts {} to {} seconds, not {seconds}", SECONDS.start(), SECONDS.end()).into());
+            return Err(format!(
+                "a step lasts {} to {} seconds, not {seconds}",
+                SECONDS.start(),
+                SECONDS.end()
+            )
+            .into());
         }
         self.wish.nanos = Most((seconds * SECOND as f64) as Nanos);
         Ok(self)
