@@ -28,13 +28,12 @@ impl ScriptError {
 
     pub(crate) fn of_syntax(script: &Script, error: ParseError) -> Self {
         let found = Self::at(script, error.position(), error.err_type().to_string());
-        match script.text.trim_end().lines().enumerate().last() {
-            Some((index, line)) if found.place.is_none() => Self {
-                place: Some((index + 1, line.chars().count() + 1, line.to_owned())),
-                ..Self::about(&script.name, "the script ends too early; is a bracket left open?")
-            },
-            _ => found,
+        let last = script.text.trim_end().lines().enumerate().last();
+        let end = last.map(|(index, line)| (index + 1, line.chars().count() + 1, line.to_owned()));
+        if found.place.is_some() && found.place < end {
+            return found;
         }
+        Self { place: end, ..Self::about(&script.name, "the script ends too early; is a bracket left open?") }
     }
 
     /// Points at the innermost call in the script's own text, which leaves out shared functions.
