@@ -1,5 +1,6 @@
 //! What a report says about a job, read without entering a rank.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -78,18 +79,15 @@ fn mpi(pid: u32, environment: &Environment) -> String {
     }
     let path = proc::path(pid, "root").join(library.path.strip_prefix("/").unwrap_or(&library.path));
     let bytes = fs::read(path).unwrap_or_default();
-    let markers = [
-        ("Open MPI v", "Open MPI"),
-        ("ident: ", "Open MPI"),
-        ("Intel(R) MPI Library ", "Intel MPI"),
-        ("MPICH Version:", "MPICH"),
-    ];
-    let named = markers.into_iter().find_map(|(marker, name)| {
-        memchr::memmem::find_iter(&bytes, marker).find_map(|at| {
-            let rest = bytes[at + marker.len()..].trim_ascii_start();
-            let length = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
-            (length > 0).then(|| format!("{name} {}", String::from_utf8_lossy(&rest[..length])))
-        })
-    });
-    named.unwrap_or_else(|| if library.is_named(&["libmpich"]) { "MPICH" } else { "MPI" }.to_owned())
+    let makers = [("Intel(R) MPI Library", "Intel MPI"), ("MVAPICH", "MVAPICH"), ("ompi_mpi_comm_world", "Open MPI"), ("MPICH", "MPICH")];
+    let Some((_, name)) = makers.into_iter().find(|(marker, _)| memchr::memmem::find(&bytes, marker.as_bytes()).is_some()) else {
+        return "MPI".to_owned();
+    };
+    // Open MPI and MPICH keep their version as a string of its own.
+    let is_version = |text: &&str| text.split('.').filter(|part| part.parse::<u8>().is_ok()).count() == 3 && text.split('.').count() == 3;
+    let short = bytes.split(|&byte| byte == 0).filter(|text| (5..9).contains(&text.len()));
+    match short.filter_map(|text| str::from_utf8(text).ok()).filter(is_version).collect::<BTreeSet<_>>() {
+        versions if versions.len() == 1 => format!("{name} {}", versions.into_iter().collect::<String>()),
+        _ => name.to_owned(),
+    }
 }
