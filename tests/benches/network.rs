@@ -36,7 +36,8 @@ fn main() -> ExitCode {
     part("saturation-memory", &|| saturation(&Rig::new(Mpi::OpenMpi)));
     part("saturation-tcp", &|| saturation(&Rig::new(Mpi::OpenMpi).over_tcp()));
     part("planted", &planted);
-    part("unchanged", &unchanged);
+    part("unchanged-1", &unchanged);
+    part("unchanged-2", &unchanged);
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -117,15 +118,15 @@ fn unchanged() -> bool {
         }
         diff.status.code()
     };
-    let statuses: Vec<_> = (1..=20).map(status).collect();
+    let statuses: Vec<_> = (1..=10).map(status).collect();
     let count = |status| statuses.iter().filter(|&&own| own == Some(status)).count();
     println!(
-        "of 20 comparisons, {} passed, {} could not tell, {} raised an alarm",
+        "of 10 comparisons, {} passed, {} could not tell, {} raised an alarm",
         count(0),
         count(125),
         count(1)
     );
-    count(0) + count(125) == 20
+    count(0) + count(125) == 10
 }
 
 fn is_placed_alike(one: &Network, other: &Network) -> bool {

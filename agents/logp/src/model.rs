@@ -26,7 +26,8 @@ impl Model {
     pub fn new(network: &Network) -> Option<Self> {
         let links: Vec<_> = network.links().filter_map(Curves::new).collect();
         let deliveries = network.collectives.iter().filter(|timed| {
-            Operation::DELIVERIES.contains(&timed.operation) && timed.measured_s > 0.0 && timed.ranks > 1
+            let is_firm = timed.measured_s > 2.0 * timed.measured_error_s.abs();
+            Operation::DELIVERIES.contains(&timed.operation) && is_firm && timed.ranks > 1
         });
         (!links.is_empty()).then(|| Self {
             links,

@@ -37,7 +37,16 @@ pub fn advice(network: &Network) -> Vec<String> {
                 _ => format!("from {} to {}", size(first.bytes), size(last.bytes)),
             };
             let gain = run.iter().map(|(_, gain)| *gain).fold(1.0, f64::max);
-            let gain = if gain >= WORTHWHILE { format!(" (up to {gain:.1}x faster)") } else { String::new() };
+            let beaten = if first.operation == Operation::Broadcast {
+                Operation::SendLoop
+            } else {
+                Operation::Broadcast
+            };
+            let gain = if gain < WORTHWHILE {
+                String::new()
+            } else {
+                format!(" (up to {gain:.1}x faster than {})", beaten.title())
+            };
             format!("{} {sizes}{gain}", first.operation.title())
         });
         (!winners.is_empty()).then(|| format!("On {} ranks use {}.", timings[0].ranks, runs.format(", ")))
@@ -199,8 +208,8 @@ mod tests {
         }
         assert_eq!(
             advice(&network),
-            ["On 8 ranks use MPI_Isend loop at 8 B (up to 3.0x faster), \
-              MPI_Bcast from 512 B to 1 MiB (up to 3.0x faster)."]
+            ["On 8 ranks use MPI_Isend loop at 8 B (up to 3.0x faster than MPI_Bcast), \
+              MPI_Bcast from 512 B to 1 MiB (up to 3.0x faster than MPI_Send loop)."]
         );
     }
 }

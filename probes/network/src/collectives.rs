@@ -10,15 +10,14 @@ use crate::clock::SharedClock;
 use crate::job::{self, Job, greatest};
 use crate::{announce, memory};
 
-const SIZE_STEP: usize = 16;
-const SIZES: [usize; 6] = [8, 128, 2 << 10, 32 << 10, 512 << 10, 8 << 20];
+const SIZES: [usize; 9] = [8, 128, 2 << 10, 8 << 10, 32 << 10, 128 << 10, 512 << 10, 2 << 20, 8 << 20];
 const MOST_BUFFER_BYTES: usize = 64 << 20;
 /// The first round connects the ranks and warms the caches, and is not counted.
 const LEAST_ROUNDS: usize = 6;
 const MOST_ROUNDS: usize = 25;
 const WARMED_BELOW_S: f64 = 5e-3;
 /// Shares of the plan's time: for all rounds of one size, and for one operation.
-const SIZE_SHARE: f64 = 0.02;
+const SIZE_SHARE: f64 = 0.015;
 const LONGEST_OPERATION: f64 = 0.1;
 
 /// On the first 2, 4, 8... ranks and on all. Only rank 0's result is whole.
@@ -76,7 +75,7 @@ impl Group<'_> {
                     measured_error_s,
                     predicted_s,
                 });
-                let growth = model.predict(operation, bytes * SIZE_STEP as u64, ranks, hosts) / predicted_s;
+                let growth = model.predict(operation, 4 * bytes, ranks, hosts) / predicted_s;
                 if measured_s * growth < LONGEST_OPERATION * seconds {
                     operations.push(operation);
                 }

@@ -37,7 +37,7 @@ const NOT_SETTINGS: &[&str] =
 
 pub fn describe(network: &Network) -> BTreeMap<String, String> {
     let ends = || network.links().flat_map(|link| &link.ends);
-    let binding: Vec<_> = ends().map(|end| format!("rank {} on CPUs {}", end.rank, end.cpus)).collect();
+    let binding: BTreeSet<_> = ends().map(|end| format!("rank {} on CPUs {}", end.rank, end.cpus)).collect();
     let hosts: BTreeSet<_> = ends().map(|end| end.host.as_str()).collect();
     let facts = [
         ("MPI library", Some(mpi_name())),
@@ -49,7 +49,7 @@ pub fn describe(network: &Network) -> BTreeMap<String, String> {
         ("huge pages", first_line("/sys/kernel/mm/transparent_hugepage/enabled")),
         ("CPU", field("/proc/cpuinfo", "model name")),
         ("CPU governor", first_line("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")),
-        ("binding", Some(binding.join(", "))),
+        ("binding", Some(Vec::from_iter(binding).join(", "))),
         ("hosts", Some(Vec::from_iter(hosts).join(", "))),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));

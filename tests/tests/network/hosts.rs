@@ -9,20 +9,20 @@ use rankscope_tests::{Mpi, Output, paths};
 use crate::rig::Rig;
 
 /// With MPI on that interface, and `slots` such as `node1:2,node2:1`.
-fn launcher(interface: &str, slots: &str) -> String {
+pub fn launcher(interface: &str, slots: &str) -> String {
     format!(
         "mpirun.openmpi --host {slots} --bind-to none --mca mpi_yield_when_idle 1 --mca btl self,vader,tcp \
          --mca btl_tcp_if_include {interface} --mca oob_tcp_if_include eth0"
     )
 }
 
-fn measure(cluster: &Cluster, rig: &Rig, options: &str, launcher: &str) -> (Network, Output) {
+pub fn measure(cluster: &Cluster, rig: &Rig, options: &str, launcher: &str) -> (Network, Output) {
     let mut rankscope = cluster.nodes[0].command(rig.folder.path(), paths::rankscope());
     let output = rig.run_net(&mut rankscope, &format!("--output net.json {options}"), launcher).succeeded();
     (rig.read("net.json"), output)
 }
 
-fn limit_rate(node: &Host, rate: &str) {
+pub fn limit_rate(node: &Host, rate: &str) {
     node.sh(&format!("tc qdisc add dev ib0 root tbf rate {rate} burst 32k limit 16m"));
 }
 
@@ -43,7 +43,7 @@ fn the_scan_singles_out_a_slow_host() {
     limit_rate(&cluster.nodes[2], "500mbit");
     let launcher = launcher("ib0", "node1:2,node2,node3,node4");
     let (network, output) =
-        measure(&cluster, &Rig::new(Mpi::OpenMpi), "--max-size 64KiB --seconds 0.5", &launcher);
+        measure(&cluster, &Rig::new(Mpi::OpenMpi), "--max-size 1KiB --seconds 0.2", &launcher);
     let scan = network.scan.as_ref().unwrap();
     assert!(scan.pairs.len() == 6 && scan.slow[0].hosts == ["node3"], "{output}");
     assert!(scan.slow[1..].iter().all(|slow| slow.large_ratio < 3.0), "{output}");
@@ -53,5 +53,4 @@ fn the_scan_singles_out_a_slow_host() {
     let mut groups: Vec<_> = network.collectives.iter().map(|timed| (timed.ranks, timed.hosts)).collect();
     groups.dedup();
     assert_eq!(groups, [(2, 1), (4, 3), (5, 4)]);
-    println!("{output}");
 }

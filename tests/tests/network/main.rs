@@ -3,6 +3,7 @@
 mod bad_input;
 mod hosts;
 mod rig;
+mod search;
 
 use rankscope_report::network::{Method, Operation};
 use rankscope_tests::Mpi;
