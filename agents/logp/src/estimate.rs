@@ -8,7 +8,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// The mean of the middle half, with Tukey and McLaughlin's interval. Of fewer than four
+    /// The mean of the middle half, with Tukey and McLaughlin's interval. Of fewer than five
     /// samples, the median give or take half their range.
     pub fn of(samples: &[f64]) -> Self {
         let mut sorted = samples.to_vec();
@@ -17,8 +17,9 @@ impl Estimate {
         match sorted[..] {
             [] => return Self::default(),
             [only] => return Self { value: only, error: only.abs() },
-            [least, most] => return Self { value: (least + most) / 2.0, error: (most - least) / 2.0 },
-            [least, middle, most] => return Self { value: middle, error: (most - least) / 2.0 },
+            [least, .., most] if count < 5 => {
+                return Self { value: quantile(sorted, 0.5), error: (most - least) / 2.0 };
+            }
             _ => {}
         }
         let kept = &sorted[count / 4..count - count / 4];

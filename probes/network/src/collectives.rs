@@ -13,7 +13,7 @@ use crate::{announce, memory};
 const SIZES: [usize; 9] = [8, 128, 2 << 10, 8 << 10, 32 << 10, 128 << 10, 512 << 10, 2 << 20, 8 << 20];
 const MOST_BUFFER_BYTES: usize = 64 << 20;
 /// The first round connects the ranks and warms the caches, and is not counted.
-const LEAST_ROUNDS: usize = 6;
+const LEAST_ROUNDS: usize = 4;
 const MOST_ROUNDS: usize = 25;
 const WARMED_BELOW_S: f64 = 5e-3;
 /// Shares of the plan's time: for all rounds of one size, and for one operation.

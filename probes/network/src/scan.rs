@@ -15,7 +15,8 @@ const LARGE_BYTES: usize = 1 << 20;
 const ROUNDS: usize = 31;
 /// A round is split into this many turns, so that few pairs compete for a switch.
 const TURNS: usize = 8;
-const MOST_RETRIES: usize = 64;
+const RETRIES: usize = 2;
+const MOST_RETRIED_PAIRS: usize = 64;
 
 /// `None` with fewer than three hosts, and on ranks that take no part.
 pub fn measure(job: &Job, all_pairs: bool) -> Option<Scan> {
@@ -38,9 +39,11 @@ fn time_all(hosts: &SimpleCommunicator, all_pairs: bool) -> Vec<HostPair> {
     }
     // A pair may have been slow for a moment only, or because of the others in its turn.
     let typical = Typical::of(&pairs);
-    for pair in pairs.iter_mut().filter(|pair| typical.is_slow(pair)).take(MOST_RETRIES) {
-        let alone = time_together(hosts, &[pair.hosts])[0];
-        (pair.small_s, pair.large_s) = (pair.small_s.min(alone.small_s), pair.large_s.min(alone.large_s));
+    for _ in 0..RETRIES {
+        for pair in pairs.iter_mut().filter(|pair| typical.is_slow(pair)).take(MOST_RETRIED_PAIRS) {
+            let alone = time_together(hosts, &[pair.hosts])[0];
+            (pair.small_s, pair.large_s) = (pair.small_s.min(alone.small_s), pair.large_s.min(alone.large_s));
+        }
     }
     pairs
 }

@@ -7,6 +7,10 @@ use rankscope_tests::{Measured, Mpi, Program};
 use crate::hosts::{launcher, limit_rate, measure};
 use crate::rig::Rig;
 
+/// On four ranks, Open MPI's own choice of broadcast is no faster than the loop.
+const PIPELINE: &str = " --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_bcast_algorithm 3 \
+                        --mca coll_tuned_bcast_algorithm_segmentsize 32768";
+
 #[track_caller]
 fn finding<'a>(measured: &'a Measured, property: &str) -> &'a Finding {
     let found = measured.report.findings.iter().find(|finding| finding.property == property);
@@ -16,13 +20,20 @@ fn finding<'a>(measured: &'a Measured, property: &str) -> &'a Finding {
 #[test]
 fn a_loop_of_sends_gets_the_gain_that_a_broadcast_really_has() {
     let cluster = Cluster::new(4).with_ssh();
-    cluster.nodes.iter().for_each(|node| limit_rate(node, "600mbit"));
+    cluster.nodes.iter().for_each(|node| limit_rate(node, "800mbit"));
     let rig = Rig::new(Mpi::OpenMpi);
-    measure(&cluster, &rig, "--max-size 1MiB", &launcher("ib0", "node1,node2,node3,node4"));
+    measure(
+        &cluster,
+        &rig,
+        "--max-size 1MiB --seconds 1.5",
+        &(launcher("ib0", "node1,node2,node3,node4") + PIPELINE),
+    );
     let network = rig.folder.path().join("net.json").display().to_string();
 
-    let job = cluster.launch("network/deliver.c", Mpi::OpenMpi, Starter::Mpirun, 1).start(&cluster.nodes[0]);
-    let measured = job.attach(&cluster.nodes[0], &["--network", &network]);
+    let mut launch = cluster.launch("network/deliver.c", Mpi::OpenMpi, Starter::Mpirun, 1);
+    launch.words.splice(1..1, PIPELINE.split_whitespace().map(str::to_owned));
+    let job = launch.start(&cluster.nodes[0]);
+    let measured = job.attach(&cluster.nodes[0], &[&job.pid.to_string(), "--network", &network]);
     let truth = job.finish();
     finding(&measured, "manual-collective");
     let text = serde_json::to_string(&measured.report.findings).unwrap();

@@ -68,11 +68,11 @@ fn a_faster_machine_neither_hides_a_slowdown_nor_invents_one() {
 
 #[test]
 fn the_edge_of_a_cache_may_move() {
-    let [old, new] = [16, 8].map(|cached| Results::from(&above(cached * MIB, 1.6)));
-    assert_eq!(compare(&old, &new, &ALL).verdict, Verdict::Regression);
-    let [old, new] =
-        [1.2, 1.6].map(|edge| slowed(|bytes| [1.0, edge, 1.7][(bytes / (16 * MIB)).min(2) as usize]));
-    assert_eq!(compare(&(&old).into(), &(&new).into(), &ALL).verdict, Verdict::NoRegression);
+    let with = |edge, beyond| {
+        Results::from(&slowed(|bytes| [1.0, edge, beyond][(bytes / (16 * MIB)).min(2) as usize]))
+    };
+    assert_eq!(compare(&with(1.2, 1.7), &with(1.6, 1.7), &ALL).verdict, Verdict::NoRegression);
+    assert_eq!(compare(&with(1.2, 1.7), &with(1.6, 2.3), &ALL).verdict, Verdict::Regression);
 }
 
 #[test]
