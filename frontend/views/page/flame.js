@@ -14,6 +14,8 @@ import { clamp, percent } from "page/units.js";
 
 /** Frames under this part of the graph's width are not drawn. */
 const THINNEST = 0.002;
+/** In a window of the usual width. */
+const LETTERS_ACROSS = 140;
 
 /**
  * @param {Pick<Frame, "depth" | "name" | "shares">[]} preorder
@@ -28,6 +30,17 @@ function link(preorder) {
     path[entry.depth] = frame;
   }
   return path[0];
+}
+
+/**
+ * The name, less as many leading namespaces as it takes to fit.
+ * @param {string} name
+ * @param {number} room in letters
+ */
+function label(name, room) {
+  const scopes = name.split("::");
+  while (scopes.length > 2 && scopes.join("::").length > room) scopes.shift();
+  return scopes.join("::");
 }
 
 /** @param {Frame} frame */
@@ -46,7 +59,7 @@ function box(frame, left, width) {
   // The constant keeps a few stray samples from colouring a thin frame.
   const lead = peers === undefined ? -0.3 : (own - peers) / (Math.max(own, peers) + 0.02);
   const element = document.createElement("div");
-  element.textContent = width > 0.02 ? frame.name : "";
+  element.textContent = width > 0.02 ? label(frame.name, width * LETTERS_ACROSS) : "";
   element.style.cssText = `left:${left * 100}%; width:${width * 100}%; --row:${frame.depth};
     --tint:var(${lead > 0 ? "--more" : "--less"}); --strength:${Math.abs(lead) * 100}%`;
   return element;

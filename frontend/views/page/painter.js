@@ -184,13 +184,17 @@ export class Painter {
     }
   }
 
-  /** Where the critical path passes from one lane to another. */
+  /** Where the critical path passes from one lane to another, unless it is back too soon to see. */
   crossings() {
     const { path } = this.trace;
     if (this.isCrowded(path)) return;
     const [first, end] = path.within(this.view.start, this.end);
     this.context.fillStyle = this.colours.path;
     for (let index = Math.max(first, 1); index < end; index++) {
+      const widths = [index - 1, index].map(
+        (stretch) => this.x(path.ends[stretch]) - this.x(path.starts[stretch]),
+      );
+      if (Math.min(...widths) < 2) continue;
       const [from, to] = [index - 1, index].map(
         (stretch) => this.top(path.fields[0][stretch]) + this.barHeight,
       );

@@ -31,13 +31,13 @@ function coloursOf(figure) {
 }
 
 /**
- * A few iterations from the middle of the window, or as many calls as can be told apart.
+ * A few iterations from the middle of the window, but no more calls than can be told apart.
  * @param {Trace} trace
  * @returns {View}
  */
 function firstView({ nanos, iteration, lanes }) {
   const calls = lanes.reduce((most, lane) => Math.max(most, lane.calls.starts.length), 1);
-  const span = Math.min(nanos, iteration > 0 ? iteration * 4 : (nanos * 80) / calls);
+  const span = Math.min(nanos, iteration * 4 || nanos, (nanos * 100) / calls);
   const laneHeight = clamp(Math.floor(TALLEST / lanes.length), 17, 56);
   const height = TOP + Math.min(TALLEST, lanes.length * laneHeight);
   return { start: (nanos - span) / 2, span, scroll: 0, width: 0, height, laneHeight };

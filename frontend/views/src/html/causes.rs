@@ -5,7 +5,7 @@ use rankscope_report::{Finding, Location, Report, Verdict};
 
 use super::widgets::{bar, omitted};
 use crate::excerpt::Excerpt;
-use crate::phrase::{self, Loss, counted, percent};
+use crate::phrase::{self, Blame, Loss, counted, percent};
 use crate::plain;
 
 const MOST_LOSSES: usize = 40;
@@ -37,13 +37,14 @@ pub fn section(report: &Report) -> Option<Markup> {
 }
 
 fn card(report: &Report, loss: &Loss) -> Markup {
-    let waits = loss
-        .parts
-        .iter()
-        .take(MOST_WAITS)
-        .map(|part| wait(report, part.finding, (loss.parts.len() > 1).then_some(part.share)));
+    let waits = loss.parts.iter().take(MOST_WAITS).map(|part| wait(report, part.finding, &loss.wait(part)));
     let waits: Vec<_> = waits.collect();
     let (open, folded) = waits.split_at(waits.len().min(OPEN_WAITS));
+    let (main, small) = loss.causes.split_at(loss.main_causes().len());
+    let cause = |blame: &Blame| {
+        let code = code(report, &blame.cause.location, &blame.cause.path, 4);
+        html! { .item { p.lead { (loss.explanation(blame)) } (code) } }
+    };
     let advice = loss.advice();
     html! {
         article.card.loss {
@@ -55,12 +56,18 @@ fn card(report: &Report, loss: &Loss) -> Markup {
             div {
                 h3 { "of the job's time " (loss.predicate()) }
                 dl {
-                    @if let (Some(cause), Some(explanation)) = (&loss.cause, loss.explanation()) {
+                    @if !main.is_empty() {
                         dt { "Cause" }
                         dd {
-                            p.lead { (explanation) }
+                            @for blame in main { (cause(blame)) }
+                            @if !small.is_empty() {
+                                details {
+                                    summary { (counted(small.len() as u64, "smaller cause")) }
+                                    @for blame in small.iter().take(MOST_WAITS) { (cause(blame)) }
+                                    (omitted(small.len(), MOST_WAITS))
+                                }
+                            }
                             @if let Some(chain) = loss.chain() { p.aside { (chain) } }
-                            (code(report, &cause.location, &cause.path, 4))
                         }
                     }
                     dt { @if loss.finding().causes.is_empty() { "Where" } @else { "Wait" } }
@@ -97,7 +104,7 @@ fn stall(report: &Report) -> Markup {
                     }
                 }
                 @for finding in findings.iter().take(MOST_LOSSES) {
-                    dt { "Wait" } dd { (wait(report, finding, None)) }
+                    dt { "Wait" } dd { (wait(report, finding, &phrase::wait(finding))) }
                 }
                 @if let Some(doubt) = phrase::stall_doubt(report) { dt { "Note" } dd { (doubt) } }
                 @if let Some(finding) = findings.iter().find(|finding| !finding.advice.is_empty()) {
@@ -109,10 +116,10 @@ fn stall(report: &Report) -> Markup {
     }
 }
 
-fn wait(report: &Report, finding: &Finding, share: Option<f64>) -> Markup {
+fn wait(report: &Report, finding: &Finding, sentence: &str) -> Markup {
     html! {
-        .wait {
-            p { (phrase::wait(finding)) @if let Some(share) = share { " " span.chip { (percent(share)) } } }
+        .item {
+            p { (sentence) }
             @if !finding.meaning.is_empty() && !finding.causes.is_empty() {
                 p.aside { (plain(&finding.meaning)) }
             }

@@ -18,7 +18,8 @@ pub fn section(report: &Report) -> Option<Markup> {
     if sampled.is_empty() {
         return None;
     }
-    let causes = phrase::losses(report).into_iter().filter(|loss| loss.notable).filter_map(|loss| loss.cause);
+    let losses = phrase::losses(report);
+    let causes = losses.iter().filter(|loss| loss.notable).filter_map(|loss| loss.cause());
     let culprits = causes.map(|cause| cause.ranks.intersection(&sampled));
     let comparisons =
         culprits.filter(|set| !set.is_empty() && *set != sampled).unique().take(MOST_COMPARISONS);

@@ -24,8 +24,8 @@ const MEASURES: [(&str, &str, Share); 5] = [
 
 pub fn section(report: &Report) -> Option<Markup> {
     let ranks = &report.profile.ranks;
-    let culprits = phrase::losses(report).into_iter().find_map(|loss| loss.cause).map(|cause| cause.ranks);
-    let culprits = culprits.unwrap_or_default();
+    let culprits = phrase::losses(report).iter().find_map(|loss| Some(loss.cause()?.ranks.clone()));
+    let culprits = culprits.filter(|set| set.len() < report.job.ranks.into()).unwrap_or_default();
     let measures = MEASURES.iter().filter(|(.., share)| ranks.iter().any(|rank| share(&rank.time) >= 0.001));
     let maps: Vec<_> = measures
         .map(|&(name, phrase, share)| (name.to_owned(), map(ranks, &culprits, phrase, share).render()))

@@ -39,7 +39,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
 pub fn lines_hint(report: &Report) -> Option<String> {
     let losses = losses(report);
     let places = losses.iter().filter(|loss| loss.notable).flat_map(|loss| {
-        loss.cause.iter().map(|cause| &cause.location).chain([&loss.finding().site.location])
+        loss.main_causes().iter().map(|blame| &blame.cause.location).chain([&loss.finding().site.location])
     });
     let bare = places.filter(|place| place.line.is_none() && **place != Location::default()).collect_vec();
     let modules = bare.iter().map(|place| plain(&place.module)).filter(|name| !name.is_empty()).unique();

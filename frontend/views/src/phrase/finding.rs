@@ -8,7 +8,12 @@ use crate::plain;
 
 /// `late receiver: rank 1 blocks in MPI_Send, called from exchange`.
 pub fn wait(finding: &Finding) -> String {
-    let (name, site) = (property(&finding.property), &finding.site);
+    wait_with_share(finding, None)
+}
+
+pub(super) fn wait_with_share(finding: &Finding, share: Option<f64>) -> String {
+    let share = share.map(|share| format!(" ({})", percent(share)));
+    let (name, site) = (property(&finding.property) + &share.unwrap_or_default(), &finding.site);
     let subject = ranks(&finding.ranks);
     if finding.ranks.is_empty() {
         return if *site == Site::default() { name } else { format!("{name} in {}", caller(site)) };
@@ -96,7 +101,8 @@ pub(super) fn sentence(cause: &Cause, role: Role) -> String {
         (CauseKind::Sleep, _) => format!("{subject} {is} asleep{inside}"),
         (CauseKind::Io, _) => format!("{subject} {is} reading or writing{inside}"),
         (CauseKind::Preempted, _) => {
-            format!("{subject} {is} ready to run but {} no core{inside}", say("has", "have"))
+            let mostly = if known { ", most often" } else { "" };
+            format!("{subject} {is} ready to run but {} no core{mostly}{inside}", say("has", "have"))
         }
         (CauseKind::Mpi, _) => format!("{subject} {is} busy communicating{inside}"),
         (CauseKind::Stopped, _) => format!("{subject} {is} stopped by a signal or a debugger{inside}"),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rankscope_logp::units;
 use rankscope_report::network::Link;
-use rankscope_report::{Efficiency, Report, TimeSplit, Verdict};
+use rankscope_report::{CauseKind, Efficiency, Report, TimeSplit, Verdict};
 
 use super::{counted, function, losses, percent, seconds, stall};
 use crate::plain;
@@ -59,7 +59,7 @@ pub fn time_split(report: &Report) -> Option<String> {
         return None;
     }
     if off_cpu >= 0.02 {
-        text += &format!("; {} of it off the CPU", percent(off_cpu));
+        text += &format!(". Threads are off the CPU for {} of all time", percent(off_cpu));
     }
     if let Some(period) = report.iteration_seconds {
         text += &format!(". One iteration takes {}", seconds(period));
@@ -106,15 +106,19 @@ fn network_verdict(link: &Link) -> String {
 /// The result so far in one line.
 pub fn headline(report: &Report) -> String {
     match (report.verdict, losses(report).first()) {
-        (Verdict::LosesTime | Verdict::TooShort, Some(loss)) => match &loss.cause {
+        (Verdict::LosesTime | Verdict::TooShort, Some(loss)) => match loss.cause() {
+            Some(cause) if cause.kind == CauseKind::Preempted => {
+                loss.title() + "; the cause is a lack of cores"
+            }
             Some(cause) if !cause.location.function.is_empty() => {
-                format!("{}; the cause is in {}", loss.title(), function(&cause.location))
+                let main = if loss.causes.len() > 1 { "main " } else { "" };
+                format!("{}; the {main}cause is in {}", loss.title(), function(&cause.location))
             }
             _ => loss.title(),
         },
         (Verdict::TooShort, None) if !report.complete && report.network.is_none() => match &report.efficiency
         {
-            Some(efficiency) => format!("Parallel efficiency {} so far", percent(efficiency.parallel)),
+            Some(efficiency) => format!("Parallel efficiency {}", percent(efficiency.parallel)),
             None => "No result yet".into(),
         },
         _ => verdict(report).trim_end_matches('.').into(),

@@ -1,31 +1,37 @@
-//! Findings regrouped by what causes them, because a cause is what a user can change.
+//! Lost time with its causes, as sentences.
 
-use std::collections::BTreeMap;
+use rankscope_report::{Cause, Finding};
 
-use rankscope_report::{Cause, CauseKind, Finding, RankSet, Report};
-
-use super::finding::{Role, sentence};
+use super::finding::{Role, sentence, wait_with_share};
+use super::grouping::{Key, NOTABLE};
 use super::units::rounded;
 use super::{percent, property, ranks};
 use crate::plain;
 
-/// Less than this share of the job's time is a detail.
-const NOTABLE: f64 = 0.01;
-const MOST_NOTABLE: usize = 5;
 /// Below this confidence the reader is warned.
 pub(super) const SURE: f64 = 0.9;
+const MOST_MAIN_CAUSES: usize = 3;
 
-/// The time lost to one cause over all findings or, where no cause is known, to one property.
+/// The time lost to one set of culprits or, where no cause is known, to one property.
 #[derive(Clone, Debug)]
 pub struct Loss<'a> {
     /// Of the job's time.
     pub share: f64,
-    /// As the largest part has it, but with the culprits of all parts.
-    pub cause: Option<Cause>,
+    /// Largest first. All have the same ranks.
+    pub causes: Vec<Blame>,
     /// Largest first, and never empty.
     pub parts: Vec<Part<'a>>,
     /// Whether a short report shows it.
     pub notable: bool,
+}
+
+/// One cause, summed over all findings.
+#[derive(Clone, Debug)]
+pub struct Blame {
+    /// Of the job's time.
+    pub share: f64,
+    /// As the finding that it adds most to has it, but with the culprits of all.
+    pub cause: Cause,
 }
 
 /// As much of one finding as belongs to a [`Loss`].
@@ -36,51 +42,16 @@ pub struct Part<'a> {
     pub share: f64,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Key<'a> {
-    Cause { function: &'a str, kind: CauseKind },
-    Property(&'a str),
-}
-
-/// Largest first.
-pub fn losses(report: &Report) -> Vec<Loss<'_>> {
-    let mut groups = BTreeMap::<Key, Vec<(Part, Option<&Cause>)>>::new();
-    for finding in &report.findings {
-        for cause in &finding.causes {
-            let key = Key::Cause { function: &cause.location.function, kind: cause.kind };
-            let part = Part { finding, share: finding.severity * cause.share };
-            groups.entry(key).or_default().push((part, Some(cause)));
-        }
-        let share = finding.severity * (1.0 - finding.causes.iter().map(|cause| cause.share).sum::<f64>());
-        if finding.causes.is_empty() || share >= NOTABLE {
-            groups.entry(Key::Property(&finding.property)).or_default().push((Part { finding, share }, None));
-        }
-    }
-    let mut losses: Vec<Loss> = groups.into_values().map(Loss::of).collect();
-    losses.sort_by(|a, b| b.share.total_cmp(&a.share));
-    for (index, loss) in losses.iter_mut().enumerate().take(MOST_NOTABLE) {
-        loss.notable = index == 0 || loss.share >= NOTABLE;
-    }
-    losses
-}
-
 impl<'a> Loss<'a> {
-    /// The members of one finding are adjacent.
-    fn of(members: Vec<(Part<'a>, Option<&Cause>)>) -> Self {
-        let share: f64 = members.iter().map(|(part, _)| part.share).sum();
-        let causes = || members.iter().filter_map(|&(part, cause)| Some((part.share, cause?)));
-        let cause = causes().rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, largest)| {
-            let mut ranks = RankSet::default();
-            causes().for_each(|(_, cause)| ranks.add(&cause.ranks));
-            let indirect: f64 = causes().map(|(weight, cause)| weight * cause.indirect).sum();
-            Cause { ranks, indirect: indirect / share.max(f64::MIN_POSITIVE), ..largest.clone() }
-        });
-        let mut parts: Vec<Part> = members
-            .chunk_by(|a, b| std::ptr::eq(a.0.finding, b.0.finding))
-            .map(|same| Part { share: same.iter().map(|(part, _)| part.share).sum(), ..same[0].0 })
-            .collect();
-        parts.sort_by(|a, b| b.share.total_cmp(&a.share));
-        Self { share, cause, parts, notable: false }
+    /// The largest cause.
+    pub fn cause(&self) -> Option<&Cause> {
+        self.causes.first().map(|blame| &blame.cause)
+    }
+
+    /// The causes that a short report shows.
+    pub fn main_causes(&self) -> &[Blame] {
+        let notable = self.causes.partition_point(|blame| blame.share >= NOTABLE);
+        &self.causes[..notable.clamp(1, MOST_MAIN_CAUSES).min(self.causes.len())]
     }
 
     /// The finding that contributes most.
@@ -105,7 +76,7 @@ impl<'a> Loss<'a> {
     /// The title without its subject: `is lost waiting for rank 0`.
     pub fn predicate(&self) -> String {
         let finding = self.finding();
-        let Some(cause) = &self.cause else {
+        let Some(cause) = self.cause() else {
             return match finding.causes.is_empty() {
                 true if finding.meaning.is_empty() => format!("is lost: {}", property(&finding.property)),
                 true => format!("is lost: {}", plain(&finding.meaning)),
@@ -119,16 +90,23 @@ impl<'a> Loss<'a> {
         }
     }
 
-    /// What the culprits do.
-    pub fn explanation(&self) -> Option<String> {
-        self.cause.as_ref().map(|cause| sentence(cause, self.role(cause)))
+    /// What the culprits do, with its share if they do several things.
+    pub fn explanation(&self, blame: &Blame) -> String {
+        let sentence = sentence(&blame.cause, self.role(&blame.cause));
+        if self.causes.len() > 1 { format!("{}: {sentence}", percent(blame.share)) } else { sentence }
+    }
+
+    /// Where the time is lost, with its share if there are several places.
+    pub fn wait(&self, part: &Part) -> String {
+        wait_with_share(part.finding, (self.parts.len() > 1).then_some(part.share))
     }
 
     /// Says so if the culprits hold ranks up through others, which then look guilty but are not.
     pub fn chain(&self) -> Option<String> {
-        let indirect = self.cause.as_ref()?.indirect;
+        let passed_on: f64 = self.causes.iter().map(|blame| blame.share * blame.cause.indirect).sum();
+        let indirect = passed_on / self.share;
         (indirect >= 0.1)
-            .then(|| format!("{} of this wait is passed on by ranks that wait themselves", percent(indirect)))
+            .then(|| format!("{} of this loss is passed on by ranks that wait themselves", percent(indirect)))
     }
 
     /// A warning, if the main finding may be noise.
@@ -141,22 +119,23 @@ impl<'a> Loss<'a> {
     /// What to try, and what that could gain.
     pub fn advice(&self) -> Vec<String> {
         // A finding's advice is about its first cause.
-        let is_about_this = |finding: &&Finding| match (finding.causes.first(), &self.cause) {
-            (Some(first), Some(own)) => {
-                first.kind == own.kind && first.location.function == own.location.function
-            }
-            (first, _) => first.is_none(),
+        let is_about_this = |finding: &&Finding| match finding.causes.first() {
+            Some(first) => self.causes.iter().any(|blame| Key::of(&blame.cause) == Key::of(first)),
+            None => true,
         };
         let mut findings = self.parts.iter().map(|part| part.finding).filter(is_about_this);
         let advice = findings.find(|finding| !finding.advice.is_empty());
-        let gain =
-            self.cause.as_ref().and_then(|cause| cause.gain).filter(|gain| (NOTABLE..1.0).contains(gain));
-        let gain = gain.map(|gain| match gain < 0.2 {
-            true => format!("spread evenly, this work would take up to {} off the run time", percent(gain)),
-            false => {
-                let speedup = rounded(1.0 / (1.0 - gain));
-                format!("with this work spread evenly, the job would run up to {speedup}x as fast")
-            }
+        let gains: Vec<f64> = self.main_causes().iter().filter_map(|blame| blame.cause.gain).collect();
+        let work = match gains.len() {
+            1 => "this work".into(),
+            several => format!("the work of these {several} functions"),
+        };
+        let gain = Some(gains.iter().sum()).filter(|gain| (NOTABLE..1.0).contains(gain)).map(|gain: f64| {
+            let effect = match gain < 0.2 {
+                true => format!("take up to {} less time", percent(gain)),
+                false => format!("run up to {}x as fast", rounded(1.0 / (1.0 - gain))),
+            };
+            format!("with {work} spread evenly, the job would {effect}")
         });
         advice.map(|finding| plain(&finding.advice).into_owned()).into_iter().chain(gain).collect()
     }

@@ -4,6 +4,7 @@
 
 mod coverage;
 mod finding;
+mod grouping;
 mod job;
 mod loss;
 mod names;
@@ -13,8 +14,9 @@ mod units;
 
 pub use coverage::{caveats, lines_hint};
 pub use finding::{caller, cause, wait};
+pub use grouping::losses;
 pub use job::{efficiency, headline, job, time_split, verdict};
-pub use loss::{Loss, Part, losses};
+pub use loss::{Blame, Loss, Part};
 pub use names::{function, place, property, ranks, relative};
 pub use search::{began, setting, step};
 pub use stall::{blockers, stall_doubt};

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rankscope_report::{Cause, CauseKind, Finding, RankSet, Report};
 
 use super::loss::SURE;
-use super::ranks;
+use super::{percent, ranks};
 
 /// What holds a hung job up, likeliest first, each with a finding that it causes.
 pub fn blockers(report: &Report) -> Vec<(&Cause, &Finding)> {
@@ -17,9 +17,10 @@ pub fn blockers(report: &Report) -> Vec<(&Cause, &Finding)> {
 }
 
 /// A warning, unless the hang is certain.
-pub fn stall_doubt(report: &Report) -> Option<&'static str> {
-    let unsure = report.findings.iter().all(|finding| finding.confidence < SURE);
-    unsure.then_some("this could still be one long phase; if a later look shows the same, the job is hung")
+pub fn stall_doubt(report: &Report) -> Option<String> {
+    let confidence = report.findings.iter().map(|finding| finding.confidence).reduce(f64::max)?;
+    (confidence < SURE)
+        .then(|| format!("only {} sure that this is a hang; look again later", percent(confidence)))
 }
 
 pub(super) fn verdict(report: &Report) -> String {

@@ -6,7 +6,7 @@ use rankscope_report::{Finding, Location, Report};
 
 use super::screen::{BAD, Screen, UNSURE};
 use super::snippet::{place, snippet};
-use crate::phrase::{self, Loss, Part, counted, percent};
+use crate::phrase::{self, Loss, counted, percent};
 
 const MOST_WAITS: usize = 3;
 const MOST_STALLED: usize = 8;
@@ -32,13 +32,18 @@ pub fn stall(screen: &mut Screen, report: &Report) {
     let most = screen.at_most(MOST_STALLED);
     let mut writer = Writer { screen, report, quoted: HashSet::new(), said: HashSet::new() };
     let findings = &report.findings;
+    for fact in findings.iter().take(most).flat_map(|finding| &finding.evidence) {
+        if writer.said.insert(fact.clone()) {
+            writer.screen.paragraph(fact);
+        }
+    }
     let causes = phrase::blockers(report);
     for (cause, finding) in causes.iter().take(most) {
         writer.screen.entry("cause", &phrase::cause(cause, finding));
         writer.code(&cause.location, &cause.path, 2);
     }
     writer.omitted(causes.len().saturating_sub(most), "more cause");
-    findings.iter().take(most).for_each(|finding| writer.wait("wait", "", finding));
+    findings.iter().take(most).for_each(|finding| writer.wait("wait", &phrase::wait(finding), finding));
     writer.omitted(findings.len().saturating_sub(most), "more call site");
     phrase::stall_doubt(report).iter().for_each(|doubt| writer.screen.entry("note", doubt));
     if let Some(finding) = findings.iter().find(|finding| !finding.advice.is_empty()) {
@@ -61,20 +66,20 @@ impl Writer<'_> {
             _ => String::new(),
         };
         self.screen.heading(&(loss.title() + &margin), if loss.share >= 0.05 { BAD } else { UNSURE });
-        if let (Some(cause), Some(explanation)) = (&loss.cause, loss.explanation()) {
-            self.screen.entry("cause", &explanation);
-            self.code(&cause.location, &cause.path, 2);
-            loss.chain().iter().for_each(|chain| self.screen.aside(chain));
-        } else {
+        let causes = if self.screen.style.verbose { &loss.causes } else { loss.main_causes() };
+        for blame in causes {
+            self.screen.entry("cause", &loss.explanation(blame));
+            self.code(&blame.cause.location, &blame.cause.path, 2);
+        }
+        self.omitted(loss.causes.len() - causes.len(), "smaller cause");
+        loss.chain().iter().for_each(|chain| self.screen.aside(chain));
+        if causes.is_empty() {
             self.said.insert(loss.finding().meaning.clone());
         }
 
         let (shown, rest) = loss.parts.split_at(loss.parts.len().min(self.screen.at_most(MOST_WAITS)));
         let label = if loss.finding().causes.is_empty() { "where" } else { "wait" };
-        for Part { finding, share } in shown {
-            let share = if loss.parts.len() > 1 { format!(" ({})", percent(*share)) } else { String::new() };
-            self.wait(label, &share, finding);
-        }
+        shown.iter().for_each(|part| self.wait(label, &loss.wait(part), part.finding));
         self.omitted(rest.len(), "more call site");
 
         loss.doubt().iter().for_each(|doubt| self.screen.entry("note", doubt));
@@ -83,8 +88,8 @@ impl Writer<'_> {
         }
     }
 
-    fn wait(&mut self, label: &str, share: &str, finding: &Finding) {
-        self.screen.entry(label, &(phrase::wait(finding) + share));
+    fn wait(&mut self, label: &str, sentence: &str, finding: &Finding) {
+        self.screen.entry(label, sentence);
         if !finding.meaning.is_empty() && self.said.insert(finding.meaning.clone()) {
             self.screen.aside(&format!("that is, {}", finding.meaning));
         }

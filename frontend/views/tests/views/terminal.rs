@@ -25,6 +25,18 @@ fn verbose_adds_small_losses_paths_and_the_search() {
 }
 
 #[test]
+fn causes_with_one_culprit_and_one_wait_share_a_heading() {
+    let cause = |function, kind, share: f64, gain: Option<f64>| json!({"ranks": "0", "function": function, "kind": kind, "share": share, "ratio": 6, "gain": gain});
+    let report = of(json!({"job": {"ranks": 2}, "verdict": "loses-time", "complete": true, "findings": [{
+        "property": "late-receiver", "severity": 0.4, "confidence": 1, "ranks": "1", "advice": "spread forces",
+        "site": {"call": "MPI_Send", "function": "swap"},
+        "causes": [cause("forces", "compute", 0.7, Some(0.28)), cause("lists", "compute", 0.15, Some(0.06)),
+                   cause("forces", "preempted", 0.05, None), cause("lists", "preempted", 0.04, None),
+                   cause("move", "compute", 0.02, Some(0.01))]}]}));
+    assert_snapshot!(text(&report, BRIEF));
+}
+
+#[test]
 fn all_but_source_lines_wrap_to_a_narrow_terminal() {
     let shown = text(&solver(), Style { width: 60, ..BRIEF });
     assert_eq!(shown.lines().find(|line| line.len() > 60 && !line.contains(" | ")), None);
