@@ -1,5 +1,6 @@
 // Computes for ever in the way that its argument names.
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -44,6 +45,15 @@ DISTINCT void region(void) {
     turns++;
 }
 
+DISTINCT void copy(void) {
+    static char buffer[1 << 24];
+    int zeros = open("/dev/zero", O_RDONLY);
+    puts("ready");
+    fflush(stdout);
+    while (read(zeros, buffer, sizeof buffer) > 0)
+        for (int turn = 0; turn < 30000; turn++) turns = 1;
+}
+
 DISTINCT void *doze(void *name) {
     if (name) pthread_setname_np(pthread_self(), name);
     while (turns) usleep(20000);
@@ -53,6 +63,7 @@ DISTINCT void *doze(void *name) {
 int main(int count, char **arguments) {
     const char *way = arguments[count - 1];
     if (!strcmp(way, "large")) large_frame();
+    if (!strcmp(way, "copy")) copy();
     if (!strcmp(way, "jump")) jumper();
     if (!strcmp(way, "region")) region();
     if (!strcmp(way, "signal")) {

@@ -82,6 +82,17 @@ fn fortran_calls_have_their_c_names_in_both_libraries() {
 }
 
 #[test]
+fn rusts_library_is_marked_as_runtime() {
+    let (_turn, folder) = (Turn::take(), Folder::new(User::Current));
+    shell(&folder, "rustc -O -g $SOURCES/doze.rs -o program");
+    let process = start(&folder, "");
+    let mut watch = Watch::new(&[process.pid()]);
+    let stack = watch.main_thread(|thread| thread.state == ThreadState::Blocked).stack;
+    let own = watch.symbols(&stack.frames).into_iter().filter(|symbol| !symbol.runtime);
+    assert_eq!(own.map(|symbol| symbol.function).collect::<Vec<_>>(), ["doze::doze", "doze::main", "main"]);
+}
+
+#[test]
 fn a_static_mpi_is_known_by_its_symbols() {
     let flags = ["-l:libmpich.a", "-lucp", "-lucs", "-l:libhwloc.so.15", "-lm"];
     let job = Program::new("stacks/uneven.c").mpi(Mpi::Mpich).flags(&flags).launch(2).start();

@@ -94,6 +94,17 @@ fn hundreds_of_new_threads_fit_an_ordinary_users_limits() {
     });
 }
 
+#[test]
+fn long_reads_are_io_though_the_kernel_hides_them() {
+    let (_turn, built, folder) = (Turn::take(), Folder::new(User::Current), Folder::new(User::Unprivileged));
+    shell(&built, "gcc -O2 $SOURCES/busy.c -o program");
+    folder.copy(&built.path().join("program"));
+    let process = start(&folder, "copy");
+    let pid = process.pid();
+    let threads = unprivileged(|| Watch::new(&[pid]).sample(1000.0, WINDOW / 2).remove(0));
+    assert_share(&threads[0], 1.0, 0.25, |sample| sample.stack.activity == Activity::Io);
+}
+
 /// Samples the late rank of a sleeping job in a thread to which these system calls are forbidden.
 fn sample_without(calls: Vec<(i64, Vec<SeccompRule>)>, check: impl FnOnce(&Watch, &ThreadSamples) + Send) {
     let job = Program::new("stacks/uneven.c").launch(2).sleeping().start();

@@ -165,15 +165,16 @@ impl Module {
                 elf.code_around(address).map(|_| Call::Indirect)
             }
             Target::Code(address) => elf.code_around(address).map(|_| Call::Direct(address)),
-            Target::Slot(slot) => Some(match self.imports()?.name(slot) {
-                Some(name) => Call::Import(Routine::new(&name)),
-                None => Call::Indirect,
-            }),
+            Target::Slot(slot) => {
+                let imports = self.imports()?;
+                let imported = || imports.name(slot).map(|name| Call::Import(Routine::new(&name)));
+                Some(imports.own_function(slot).map(Call::Direct).or_else(imported).unwrap_or(Call::Indirect))
+            }
             Target::Computed => Some(Call::Indirect),
         }
     }
 
-    /// The jumps to other functions in the function that starts at `function`.
+    /// The jumps that may lead to other functions, in the function that starts at `function`.
     pub fn tail_calls(&self, function: u64) -> Arc<[TailCall]> {
         let mut known = self.tail_calls.lock().unwrap();
         known.entry(function).or_insert_with(|| self.find_tail_calls(function).unwrap_or_default()).clone()
@@ -187,8 +188,7 @@ impl Module {
             let call = self.follow(elf, target)?;
             let enters_function = match call {
                 Call::Direct(to) => !body.contains(&to) && frames.function(to)?.start == to,
-                Call::Import(_) => true,
-                Call::Indirect => false,
+                Call::Import(_) | Call::Indirect => true,
             };
             enters_function.then_some(TailCall { address, call })
         });

@@ -110,6 +110,8 @@ impl Functions {
 #[derive(Default)]
 pub struct Imports {
     slots: FxHashMap<u64, u32>,
+    /// Slots for the module's own functions, through which Rust makes its calls.
+    own: FxHashMap<u64, u64>,
     names: Vec<u8>,
     pub use_openmp: bool,
 }
@@ -117,20 +119,31 @@ pub struct Imports {
 impl Imports {
     pub fn read(elf: &Elf) -> Self {
         let Some((symbols, names)) = table(elf, elf::SHT_DYNSYM) else { return Self::default() };
-        let slots: FxHashMap<u64, u32> = elf
-            .sections()
-            .iter()
-            .filter(|section| section.sh_type.get(LE) == elf::SHT_RELA)
-            .flat_map(|section| elf.entries::<Rela64<LE>>(section))
-            .filter(|slot| matches!(slot.r_type(LE, false), elf::R_X86_64_JUMP_SLOT | elf::R_X86_64_GLOB_DAT))
-            .filter_map(|slot| {
-                let symbol = symbols.get(slot.r_sym(LE, false) as usize)?;
-                Some((slot.r_offset.get(LE), symbol.st_name.get(LE)))
-            })
-            .collect();
-        let is_openmp =
-            |&name: &u32| Construct::of(&String::from_utf8_lossy(string_at(&names, name as usize))).is_some();
-        Self { use_openmp: slots.values().any(is_openmp), slots, names }
+        let mut imports = Self { names, ..Self::default() };
+        let table = elf.section(".got").map(|table| (table.sh_addr.get(LE), table.sh_size.get(LE)));
+        let relocations = elf.sections().iter().filter(|section| section.sh_type.get(LE) == elf::SHT_RELA);
+        for relocation in relocations.flat_map(|section| elf.entries::<Rela64<LE>>(section)) {
+            let slot = relocation.r_offset.get(LE);
+            match relocation.r_type(LE, false) {
+                elf::R_X86_64_JUMP_SLOT | elf::R_X86_64_GLOB_DAT => {
+                    let symbol = symbols.get(relocation.r_sym(LE, false) as usize);
+                    imports.slots.extend(symbol.map(|symbol| (slot, symbol.st_name.get(LE))));
+                }
+                elf::R_X86_64_RELATIVE
+                    if table.is_some_and(|(start, size)| slot.wrapping_sub(start) < size) =>
+                {
+                    imports.own.insert(slot, relocation.r_addend.get(LE) as u64);
+                }
+                _ => {}
+            }
+        }
+        let is_openmp = |&slot: &u64| imports.name(slot).is_some_and(|name| Construct::of(&name).is_some());
+        imports.use_openmp = imports.slots.keys().any(is_openmp);
+        imports
+    }
+
+    pub fn own_function(&self, slot: u64) -> Option<u64> {
+        self.own.get(&slot).copied()
     }
 
     pub fn name(&self, slot: u64) -> Option<Cow<'_, str>> {

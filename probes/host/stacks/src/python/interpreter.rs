@@ -46,7 +46,7 @@ impl Interpreter {
             file: (!frame.filename.starts_with('<'))
                 .then(|| self.folder.join(path).to_string_lossy().into_owned()),
             module: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            runtime: super::is_numerical_library(path),
+            runtime: super::is_numerical_library(path) || frame.filename.starts_with("<__array_function__"),
             line: None,
         };
         CodeAddress { module: modules.script(function), offset: frame.line.max(0) as u64 }

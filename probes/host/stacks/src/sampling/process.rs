@@ -134,6 +134,10 @@ impl Process {
             _ => Activity::User,
         };
         let asleep = if role == Role::OpenMpWorker { Activity::OpenMp } else { Activity::User };
-        Placeholders { asleep: self.frameless(asleep), polling: self.frameless(polling) }
+        Placeholders {
+            asleep: self.frameless(asleep),
+            polling: self.frameless(polling),
+            in_files: self.frameless(Activity::Io),
+        }
     }
 }

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use rankscope_data::Nanos;
+
 use crate::x86_64::Registers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +38,18 @@ impl Task {
     pub fn state(&self) -> Option<u8> {
         let stat = fs::read(format!("{}/stat", self.folder)).ok()?;
         stat.rsplit(|&byte| byte == b')').next()?.get(1).copied()
+    }
+
+    /// The least time that the thread's reads and writes so far can have taken.
+    pub fn time_in_files(&self) -> Option<Nanos> {
+        const CALL: Nanos = 100;
+        const BYTES_A_NANOSECOND: u64 = 20;
+        let text = fs::read_to_string(format!("{}/io", self.folder)).ok()?;
+        let count = |name| text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u64>().ok());
+        Some(
+            (count("syscr:")? + count("syscw:")?) * CALL
+                + (count("rchar:")? + count("wchar:")?) / BYTES_A_NANOSECOND,
+        )
     }
 
     pub fn look(&mut self) -> Look {

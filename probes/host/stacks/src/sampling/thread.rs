@@ -35,6 +35,8 @@ pub struct Thread {
     tuning: Tuning,
     next_open: Nanos,
     next_look: Nanos,
+    /// The last reading of [`Task::time_in_files`], while samples in the kernel are refused.
+    in_files: Option<Nanos>,
     samples: Vec<Sample>,
 }
 
@@ -57,6 +59,7 @@ impl Thread {
             tuning: Tuning::new(now()),
             next_open: 0,
             next_look: 0,
+            in_files: None,
             samples: Vec::new(),
         };
         thread.check_name();
@@ -167,7 +170,7 @@ impl Thread {
         }
         self.script.iter_mut().for_each(Script::stop);
         self.task.close();
-        self.next_open = 0;
+        (self.next_open, self.in_files) = (0, None);
     }
 
     fn tune(&mut self, process: &mut Process, demand: Demand, time: Nanos) {
@@ -208,9 +211,14 @@ impl Thread {
         self.refusal = opened.as_ref().err().copied().filter(|&refusal| refusal != Refusal::ThreadGone);
         self.event = opened.ok();
         self.next_open = time + RETRY;
+        self.in_files = self.in_files.or_else(|| self.hidden_time_in_files());
         if let Some(mut glimpses) = self.glimpses.take_if(|_| self.event.is_some()) {
             glimpses.take(time, &mut self.samples);
         }
+    }
+
+    fn hidden_time_in_files(&self) -> Option<Nanos> {
+        self.event.as_ref().filter(|event| !event.sees_kernel).and_then(|_| self.task.time_in_files())
     }
 
     /// Learns from /proc what the thread is doing, unless its next record has come first.
@@ -253,7 +261,11 @@ impl Thread {
             self.see_sleep(process, time);
         }
         let mut samples = std::mem::take(&mut self.samples);
-        self.timeline.take(time, &process.placeholders(self.role), &mut samples);
+        let (placeholders, in_files) = (process.placeholders(self.role), self.hidden_time_in_files());
+        let added = in_files.zip(self.in_files).map_or(0, |(now, before)| now.saturating_sub(before));
+        self.in_files = in_files;
+        self.timeline.work.settle(added, &placeholders.in_files);
+        self.timeline.take(time, &placeholders, &mut samples);
         if let Some(glimpses) = &mut self.glimpses {
             glimpses.take(time, &mut samples);
         }

@@ -17,6 +17,12 @@ impl<T> Axis<T> {
         self.marks.push((position.max(self.marks.last().map_or(0, |last| last.0)), seen));
     }
 
+    /// Adds marks among those that are there.
+    pub fn insert(&mut self, marks: impl Iterator<Item = (Nanos, T)>) {
+        self.marks.extend(marks);
+        self.marks.sort_by_key(|mark| mark.0);
+    }
+
     /// Where the mark at `index` hands over to the next.
     fn border(&self, index: usize) -> Nanos {
         self.marks.get(index + 1).map_or(Nanos::MAX, |next| next.0.midpoint(self.marks[index].0))

@@ -40,6 +40,7 @@ enum Piece {
 pub struct Placeholders {
     pub asleep: Arc<Stack>,
     pub polling: Arc<Stack>,
+    pub in_files: Arc<Stack>,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -59,7 +59,8 @@ impl Life {
 
     fn take(&mut self) {
         let unknown = stack(Activity::User, "unknown");
-        let placeholders = Placeholders { asleep: unknown.clone(), polling: unknown };
+        let placeholders =
+            Placeholders { asleep: unknown.clone(), polling: unknown.clone(), in_files: unknown };
         self.timeline.take(self.time, &placeholders, &mut self.samples);
     }
 

@@ -77,7 +77,9 @@ impl Frame<'_> {
             }
             let jumps = self.module.tail_calls(function);
             let exact = jumps.iter().find(|jump| self.enters(&jump.call, callee));
-            let jump = exact.or(if let [only] = &jumps[..] { Some(only) } else { None });
+            let mut known = jumps.iter().filter(|jump| !matches!(jump.call, Call::Indirect));
+            let only = known.next().filter(|_| known.next().is_none());
+            let jump = exact.or(only.filter(|jump| self.may_lead(&jump.call, callee)));
             let Some(jump) = jump else {
                 elided.push(self.module.place(function, false));
                 break;

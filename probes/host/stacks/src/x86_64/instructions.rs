@@ -66,6 +66,7 @@ pub fn jumps(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Target)> {
             [0xe9, a, b, c, d, ..] => (after(4), Target::Code(relative(after(5), [a, b, c, d]))),
             [0x0f, 0x80..=0x8f, a, b, c, d, ..] => (after(5), Target::Code(relative(after(6), [a, b, c, d]))),
             [0xff, 0x25, a, b, c, d, ..] => (after(5), Target::Slot(relative(after(6), [a, b, c, d]))),
+            [0xff, 0x20..=0x23 | 0x60..=0x67 | 0xe0..=0xe7, ..] => (after(1), Target::Computed),
             [0xeb, near, ..] => (after(1), Target::Code(after(2).wrapping_add_signed((near as i8).into()))),
             _ => return None,
         })
