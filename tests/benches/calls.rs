@@ -59,7 +59,8 @@ fn probe_round(loops: &mut Loops, link: &mut Link, kind: usize) -> [f64; 3] {
     let count = loops.slice(kind, false, CALLS);
     switch(link, Mode::Events);
     let events = loops.slice(kind, false, CALLS);
-    let trace = link.trace(&mut |offset| rankscope_data::CodeAddress { module: rankscope_data::ModuleId(0), offset });
+    let trace =
+        link.trace(&mut |offset| rankscope_data::CodeAddress { module: rankscope_data::ModuleId(0), offset });
     assert!(trace.dropped == 0 && !trace.calls.is_empty(), "the slice was not recorded in full");
     switch(link, Mode::Off);
     let (off, bare) = (loops.slice(kind, false, CALLS), loops.slice(kind, true, CALLS));
@@ -79,7 +80,10 @@ fn main() -> ExitCode {
     let preloading = |library: &Path| Loops::start(folder.command(&program).env("LD_PRELOAD", library));
 
     let mut tools = vec![("two clock reads".to_owned(), preloading(&baseline))];
-    tools.push(("EZTrace".into(), Loops::start(folder.command("eztrace").args(["-t", "openmpi"]).arg(&program))));
+    tools.push((
+        "EZTrace".into(),
+        Loops::start(folder.command("eztrace").args(["-t", "openmpi"]).arg(&program)),
+    ));
     for library in std::env::args().skip(1) {
         tools.push((library.clone(), preloading(&std::path::absolute(library).expect("a path"))));
     }
@@ -97,7 +101,8 @@ fn main() -> ExitCode {
             probe.into_iter().chain(tools.iter_mut().map(|(_, loops)| loops.added(kind))).collect::<Vec<_>>()
         };
         let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
-        let added: Vec<_> = (0..rounds[0].len()).map(|tool| median(rounds.iter().map(|row| row[tool]).collect())).collect();
+        let added: Vec<_> =
+            (0..rounds[0].len()).map(|tool| median(rounds.iter().map(|row| row[tool]).collect())).collect();
         print!("| {name} | {:.1} |", added[0]);
         for (nanos, (_, target)) in added[1..].iter().zip(TARGETS) {
             print!(" {nanos:.1} ({:.2}) |", nanos / added[3]);

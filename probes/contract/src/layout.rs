@@ -159,8 +159,8 @@ pub struct Site {
     pub count: Word,
     pub bytes: Word,
     pub ticks: Word,
-    /// Calls to let pass before one is timed.
-    pub skip: Word,
+    /// The `count` up to which calls are not timed.
+    pub untimed_until: Word,
     /// The latest datatype, and its size plus 1 if that can never change.
     pub datatype: Word,
     pub datatype_size: Word,
@@ -185,9 +185,9 @@ impl SiteKey {
     const ADDRESS_BITS: u32 = 47;
     const LANE_SHIFT: u32 = Self::ADDRESS_BITS + FUNCTIONS.ilog2();
 
-    #[inline(always)]
-    pub fn new(return_address: u64, function: usize) -> Self {
-        Self(return_address | (function as u64) << Self::ADDRESS_BITS)
+    /// The return address goes in the low bits.
+    pub fn of_function(function: usize) -> Self {
+        Self((function as u64) << Self::ADDRESS_BITS)
     }
 
     #[inline(always)]
@@ -199,7 +199,12 @@ impl SiteKey {
         self.0 & ((1 << Self::ADDRESS_BITS) - 1)
     }
 
+    /// For keys of the same lane.
     #[inline(always)]
+    pub fn has_function_of(self, other: Self) -> bool {
+        (self.0 ^ other.0) >> Self::ADDRESS_BITS == 0
+    }
+
     pub fn function(self) -> usize {
         (self.0 >> Self::ADDRESS_BITS) as usize % FUNCTIONS
     }

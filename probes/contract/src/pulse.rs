@@ -1,5 +1,6 @@
 //! The one word that a wrapper reads to learn what to do.
 
+/// Each has a bit of its own, so that a wrapper tests for it with one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Off = 0,
@@ -8,7 +9,7 @@ pub enum Mode {
     /// Count and time every call.
     Time = 2,
     /// Count, time and record every call.
-    Events = 3,
+    Events = 4,
 }
 
 /// The mode, and the time at which the agent last renewed its lease. Since the word keeps
@@ -17,20 +18,20 @@ pub enum Mode {
 pub struct Pulse(pub u64);
 
 impl Pulse {
-    const MODE: u64 = 3;
+    const MODE: u64 = 7;
 
     pub fn now(mode: Mode) -> Self {
         Self(crate::ticks() & !Self::MODE | mode as u64)
     }
 
+    /// For any mode but `Off`.
     #[inline(always)]
+    pub fn is(self, mode: Mode) -> bool {
+        self.0 & mode as u64 != 0
+    }
+
     pub fn mode(self) -> Mode {
-        match self.0 & Self::MODE {
-            0 => Mode::Off,
-            1 => Mode::Count,
-            2 => Mode::Time,
-            _ => Mode::Events,
-        }
+        [Mode::Count, Mode::Time, Mode::Events].into_iter().find(|&mode| self.is(mode)).unwrap_or(Mode::Off)
     }
 
     pub fn ticks(self) -> u64 {

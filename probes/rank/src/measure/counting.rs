@@ -19,18 +19,14 @@ pub const TIMED_BEFORE_REVIEW: u64 = 4096;
 const REVIEW_INTERVAL: u64 = 150_000_000;
 /// A site is timed in full if its calls are this far apart, or this long, on average.
 const RARE: u64 = 300_000;
-const SLOW: u64 = 15_000;
+const SLOW: u64 = 50_000;
 
-const LONGEST_PERIOD: u64 = 128;
+const LONGEST_PERIOD: u64 = 256;
 
 /// Whether this call is left untimed.
 #[inline(always)]
 pub fn skips(site: &Site) -> bool {
-    let skip = site.skip.get();
-    if skip != 0 {
-        site.skip.set(skip - 1);
-    }
-    skip != 0
+    site.count.get() < site.untimed_until.get()
 }
 
 /// Observes a call that is not timed.
@@ -133,6 +129,6 @@ fn choose_next(lane: &Lane, site: &Site, now: u64) {
     let random = lane.random.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
     lane.random.set(random);
     let skip = ((random >> 32) * (2 * site.period.get()).saturating_sub(1)) >> 32;
-    site.skip.set(skip);
+    site.untimed_until.set(site.count.get() + skip);
     site.weight.set(skip + 1);
 }

@@ -1,6 +1,7 @@
 //! Gives each thread a lane of its own, so that counting needs no atomic additions.
 
 use std::ffi::c_void;
+use std::hint::cold_path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -16,12 +17,35 @@ pub static SPARE: Lane = unsafe { std::mem::zeroed() };
 
 static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
-/// The calling thread's lane and its index, unless all are taken.
+/// A lane and its index.
+type Numbered = (usize, &'static Lane);
+
+/// The lanes that the calling thread tries after the first, in order.
 #[inline(always)]
-pub fn own() -> Option<(usize, &'static Lane)> {
-    let home = hash(thread_pointer(), LANES.ilog2());
-    let index = if is_own(&MEASUREMENTS.lanes[home]) { home } else { find_or_take(home)? % LANES };
-    Some((index, &MEASUREMENTS.lanes[index]))
+fn choices() -> impl Iterator<Item = Numbered> {
+    let home = hash(thread_pointer() as u32, LANES.ilog2());
+    (0..LANES).map(move |step| (home + step) % LANES).map(|index| (index, &MEASUREMENTS.lanes[index]))
+}
+
+/// The first lane, if it is the calling thread's. Most programs use no other, and its address is
+/// known without a calculation that the wrapper's stores would have to wait for.
+#[inline(always)]
+pub fn first() -> Option<Numbered> {
+    Some((0, &MEASUREMENTS.lanes[0])).filter(|(_, lane)| is_own(lane))
+}
+
+#[inline(always)]
+pub fn find() -> Option<Numbered> {
+    first().or_else(|| {
+        cold_path();
+        choices().find(|(_, lane)| is_own(lane))
+    })
+}
+
+#[inline(never)]
+pub fn find_or_take() -> Option<Numbered> {
+    let first = (0, &MEASUREMENTS.lanes[0]);
+    find().or_else(|| [first].into_iter().chain(choices()).find(|(_, lane)| take(lane)))
 }
 
 pub fn index_of(lane: &Lane) -> Option<usize> {
@@ -37,16 +61,6 @@ fn is_own(lane: &Lane) -> bool {
 #[cold]
 pub fn is_inside(lane: &Lane) -> bool {
     is_own(lane) && lane.open.get() != 0
-}
-
-#[cold]
-fn find_or_take(home: usize) -> Option<usize> {
-    let lanes = &MEASUREMENTS.lanes;
-    let mut from_home = (home..home + LANES).map(|index| index % LANES);
-    from_home
-        .clone()
-        .find(|&index| is_own(&lanes[index]))
-        .or_else(|| from_home.find(|&index| take(&lanes[index])))
 }
 
 fn take(lane: &Lane) -> bool {

@@ -75,48 +75,62 @@ pub struct Measured<S>(PhantomData<S>);
 impl<S: Shape> Wrapper for Measured<S> {
     #[inline(always)]
     unsafe fn wrap(arguments: impl Arguments, return_address: u64, hook: &Hook) -> usize {
-        let pulse = pulse();
-        let place = Place::find(pulse, return_address, hook);
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            match place {
-                Some(place) if pulse.mode() == Mode::Count && counting::skips(place.site) => {
-                    S::run(arguments, hook, &mut Counting(place))
+            match Place::find(return_address, hook) {
+                Some(place) if place.pulse.is(Mode::Count) && counting::skips(place.site) => {
+                    S::run(arguments, hook, &mut Counting(place.count()))
                 }
-                Some(place) if pulse.mode() == Mode::Events && ring::is_ready(place.lane) => {
-                    let mut recording = Recording::begin(place, S::POLLS);
+                Some(place) if place.pulse.is(Mode::Events) && ring::is_ready(place.lane) => {
+                    let mut recording = Recording::begin(place.count(), S::POLLS);
                     let result = S::run(arguments, hook, &mut recording);
                     recording.end();
                     result
                 }
-                _ => run_seldom::<S>(arguments, hook, place),
+                _ => arguments.hand_to::<Seldom<S>>(return_address, hook),
             }
         }
     }
 }
 
-/// # Safety
-/// As for [`Shape::run`].
-#[inline(never)]
-unsafe fn run_seldom<S: Shape>(arguments: impl Arguments, hook: &Hook, place: Option<Place>) -> usize {
-    // SAFETY: the caller's promise is passed on.
-    unsafe { S::run(arguments, hook, &mut Timing::new(place, &Site::default())) }
+/// Takes the calls that are a site's first, are timed, or are only passed on.
+struct Seldom<S>(PhantomData<S>);
+
+impl<S: Shape> Wrapper for Seldom<S> {
+    #[inline(always)]
+    unsafe fn wrap(arguments: impl Arguments, return_address: u64, hook: &Hook) -> usize {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            match Place::make(return_address, hook) {
+                Some(place) if place.pulse.is(Mode::Events) && ring::join_window(place.lane) => {
+                    arguments.hand_to::<Measured<S>>(return_address, hook)
+                }
+                place => S::run(arguments, hook, &mut Timing::new(place.map(Place::count), &Site::default())),
+            }
+        }
+    }
 }
 
 /// The wrapper of a language binding, which passes the call to a wrapped function of the same
 /// name. That one measures it, at the place from which the binding was called.
-pub struct Forwarded;
+/// Only the `SELDOM` variant looks for the thread's lane beyond the first.
+pub struct Forwarded<const SELDOM: bool = false>;
 
-impl Wrapper for Forwarded {
+impl<const SELDOM: bool> Wrapper for Forwarded<SELDOM> {
     #[inline(always)]
     unsafe fn wrap(arguments: impl Arguments, return_address: u64, hook: &Hook) -> usize {
-        if pulse().mode() != Mode::Off
-            && let Some((_, lane)) = lanes::own()
-            && lane.open.get() == 0
-        {
-            lane.forwarded.set(SiteKey::new(return_address, hook.function()).0);
+        let lane = if SELDOM {
+            (pulse().mode() != Mode::Off).then(lanes::find_or_take).flatten()
+        } else {
+            lanes::first()
+        };
+        match lane {
+            Some((_, lane)) => lane.forwarded.set(hook.key(return_address).0),
+            // SAFETY: the caller's promise is passed on.
+            None if !SELDOM => return unsafe { arguments.hand_to::<Forwarded<true>>(return_address, hook) },
+            None => {}
         }
-        // SAFETY: the caller's promise is passed on.
+        // SAFETY: as above.
         unsafe { arguments.pass_to(hook.target()) }
     }
 }
@@ -136,26 +150,41 @@ struct Place {
 }
 
 impl Place {
-    /// Counts the call. Gives nothing if the probe is off or full, or the call is made from
-    /// inside another one: by MPI itself, by another tool or by a callback.
+    /// Gives nothing if the lane or the site is yet to be made, or the call is made from inside
+    /// another one: by MPI itself, by another tool or by a callback.
     #[inline(always)]
-    fn find(pulse: Pulse, return_address: u64, hook: &Hook) -> Option<Self> {
+    fn find(return_address: u64, hook: &Hook) -> Option<Self> {
+        let (lane_index, lane) = lanes::find().filter(|(_, lane)| lane.open.get() == 0)?;
+        let (site_index, site) = find_site(lane_index, lane, return_address, hook, sites::find)?;
+        Some(Self { pulse: pulse(), lane, site, site_index })
+    }
+
+    /// Gives nothing if the probe is off or full, or the call is made from inside another one.
+    #[inline(never)]
+    fn make(return_address: u64, hook: &Hook) -> Option<Self> {
+        let pulse = pulse();
         if pulse.mode() == Mode::Off {
+            lanes::first()?.1.forwarded.set(0);
             return None;
         }
-        let (lane_index, lane) = lanes::own().or_else(|| overflow(pulse))?;
-        if lane.open.get() != 0 {
-            return None;
-        }
-        let mut key = SiteKey::new(return_address, hook.function());
-        let forwarded = SiteKey(lane.forwarded.get());
-        if forwarded.function() == hook.function() {
+        let (lane_index, lane) = lanes::find_or_take().or_else(|| overflow(pulse))?;
+        let find_or_add = |address, key| {
+            sites::find(address, key).or_else(|| sites::add(address, key)).or_else(|| overflow(pulse))
+        };
+        let site =
+            (lane.open.get() == 0).then(|| find_site(lane_index, lane, return_address, hook, find_or_add));
+        let Some((site_index, site)) = site.flatten() else {
             lane.forwarded.set(0);
-            key = forwarded;
-        }
-        let (site_index, site) = sites::find(key.in_lane(lane_index)).or_else(|| overflow(pulse))?;
-        site.count.add(1);
+            return None;
+        };
         Some(Self { pulse, lane, site, site_index })
+    }
+
+    #[inline(always)]
+    fn count(self) -> Self {
+        self.lane.forwarded.set(0);
+        self.site.count.add(1);
+        self
     }
 
     /// Makes the call with the lane marked as inside it. Returns its result, and whether the
@@ -189,10 +218,28 @@ impl Place {
     }
 }
 
+/// Passes `find` the call's key, and a number to hash that is at hand sooner than the key.
+#[inline(always)]
+fn find_site<T>(
+    lane_index: usize,
+    lane: &Lane,
+    return_address: u64,
+    hook: &Hook,
+    find: impl Fn(u32, SiteKey) -> T,
+) -> T {
+    let (mut key, mut address) = (hook.key(return_address), return_address as u32);
+    let forwarded = SiteKey(lane.forwarded.get());
+    if forwarded.has_function_of(key) {
+        (key, address) = (forwarded, forwarded.0 as u32);
+        crate::machine::keep_as_branch();
+    }
+    find(address ^ (lane_index as u32) << 24, key.in_lane(lane_index))
+}
+
 #[cold]
 fn overflow<T>(pulse: Pulse) -> Option<T> {
     MEASUREMENTS.overflowed.fetch_add(1, Relaxed);
-    if pulse.mode() == Mode::Events {
+    if pulse.is(Mode::Events) {
         ring::note_loss();
     }
     None
@@ -200,6 +247,6 @@ fn overflow<T>(pulse: Pulse) -> Option<T> {
 
 /// The upper `bits` of a multiplicative hash.
 #[inline(always)]
-fn hash(value: u64, bits: u32) -> usize {
-    (value.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - bits)) as usize
+fn hash(value: u32, bits: u32) -> usize {
+    (value.wrapping_mul(0x9e37_79b9) >> (u32::BITS - bits)) as usize
 }

@@ -26,6 +26,7 @@ impl Recording {
         let lane = place.lane;
         let in_run = lane.run_site.get() != 0;
         if in_run && !polls {
+            std::hint::cold_path();
             end_run(lane);
         }
         let start = ticks();

@@ -17,20 +17,20 @@ const NO_CHUNK: usize = CHUNK_WORDS - 1;
 /// Whether the lane can record in the current window.
 #[inline(always)]
 pub fn is_ready(lane: &Lane) -> bool {
-    lane.window.get() == HEADER.window.get() || join_window(lane)
+    lane.window.get() == HEADER.window.get()
 }
 
-#[cold]
-fn join_window(lane: &Lane) -> bool {
+/// Makes the lane ready, unless it has given up on the current window.
+#[inline(never)]
+pub fn join_window(lane: &Lane) -> bool {
     let window = HEADER.window.get();
-    let is_new = lane.window.get() & !GIVEN_UP != window;
-    if is_new {
+    if lane.window.get() & !GIVEN_UP != window {
         leave_chunk(lane);
         lane.run_site.set(0);
         lane.chunks_taken.set(0);
         lane.window.set(window);
     }
-    is_new
+    lane.window.get() == window
 }
 
 pub fn leave_chunk(lane: &Lane) {

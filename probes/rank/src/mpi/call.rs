@@ -1,7 +1,5 @@
 //! A wrapped MPI function, and typed access to the arguments of one call to it.
 
-use std::mem::MaybeUninit;
-
 use rankscope_contract::{Record, Site};
 
 use super::library::Library;
@@ -130,7 +128,7 @@ impl<'a> Call<'a> {
     /// The size given by the count at `index` and the datatype after it.
     #[inline(always)]
     pub fn bytes(self, index: usize, site: &Site) -> u64 {
-        self.size(self.count(index), self.handle(index + 1), site)
+        self.size(self.count(index), self.word(index + 1), site)
     }
 
     /// Status `place` of those that the call has filled in at `index`: its bytes and its record.
@@ -154,11 +152,6 @@ pub fn with_status<A: Arguments>(
         arguments[index] = space as usize;
     }
     arguments
-}
-
-#[inline(always)]
-pub fn status_space() -> MaybeUninit<StatusSpace> {
-    MaybeUninit::zeroed()
 }
 
 /// Makes the call. Gives what it returned, as an error unless that is `MPI_SUCCESS`.

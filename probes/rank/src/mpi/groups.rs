@@ -45,6 +45,7 @@ pub fn list(library: &Library, kind: Kind, handle: usize, site: &Site) -> Option
     if site.handle.get() == handle as u64 && cached >> ListId::BITS == generation {
         return Some(cached as ListId);
     }
+    std::hint::cold_path();
     let list = shared_list(library, kind, handle)?;
     site.handle.set(handle as u64);
     site.handle_list.set(generation << ListId::BITS | u64::from(list));

@@ -140,7 +140,8 @@ impl Library {
     }
 
     /// # Safety
-    /// MPI has just accepted the datatype in a call, unless the count is 0.
+    /// MPI has just accepted the datatype in a call, unless the count is 0. Bits beyond the handle's
+    /// may be set.
     #[inline(always)]
     pub unsafe fn bytes(&self, count: i64, datatype: usize, site: &Site) -> u64 {
         if count <= 0 {
@@ -150,6 +151,7 @@ impl Library {
         let size = if site.datatype.get() == datatype as u64 && cached != 0 {
             cached - 1
         } else {
+            std::hint::cold_path();
             // SAFETY: the caller's promise is passed on.
             unsafe { self.ask_size(datatype, site) }
         };
@@ -158,14 +160,15 @@ impl Library {
 
     /// Only a predefined datatype's size is kept, since any other's handle may be given out again.
     #[inline(never)]
-    unsafe fn ask_size(&self, datatype: usize, site: &Site) -> u64 {
+    unsafe fn ask_size(&self, word: usize, site: &Site) -> u64 {
+        let datatype = word & self.handle_mask;
         if datatype == 0 || datatype == self.datatype_null {
             return 0;
         }
         // SAFETY: the caller vouches for the datatype.
         let size =
             ask(|size| unsafe { (self.queries.Type_size_x)(datatype, size) }).unwrap_or(0).max(0) as u64;
-        if site.datatype.get() != datatype as u64 {
+        if site.datatype.get() != word as u64 {
             let predefined = match self.abi.kind {
                 Kind::OpenMpi => {
                     // SAFETY: as above.
@@ -174,7 +177,7 @@ impl Library {
                 Kind::Mpich => datatype >> 30 == 1,
                 Kind::Standard => datatype < 4096,
             };
-            site.datatype.set(datatype as u64);
+            site.datatype.set(word as u64);
             site.datatype_size.set(if predefined { size + 1 } else { 0 });
         }
         size

@@ -1,8 +1,11 @@
 //! Sends, receives and probes.
 
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
 use rankscope_contract::{ANY, Direction, Record, Site};
 
-use super::call::{Call, MpiShape, invoke, status_space, with_status};
+use super::call::{Call, MpiShape, invoke, with_status};
 use super::groups::{self, Kind};
 use super::operation::{Describe, Form, announce, record_posting};
 use crate::machine::Arguments;
@@ -70,12 +73,12 @@ impl Describe for Matched {
 }
 
 /// A blocking receive, whose last argument is the status. It counts the bytes that arrived.
-pub struct Receive<D>(std::marker::PhantomData<D>);
+pub struct Receive<D>(PhantomData<D>);
 
 impl<D: Describe> MpiShape for Receive<D> {
     #[inline(always)]
     unsafe fn run(arguments: impl Arguments, hook: &Hook, observer: &mut impl Observer) -> Result<(), usize> {
-        let mut space = status_space();
+        let mut space = MaybeUninit::uninit();
         // SAFETY: the caller's promise is passed on, and the space outlives the call.
         let (bytes, status) = unsafe {
             let call = Call::new(&arguments, hook);
@@ -108,7 +111,7 @@ impl<const REPLACES: bool> MpiShape for Exchange<REPLACES> {
         });
         announce(observer, |site| message(call, site, Direction::Receive, incoming));
         let has_status = observer.records() && call.function.form == Form::Blocking;
-        let mut space = status_space();
+        let mut space = MaybeUninit::uninit();
         let passed = if has_status {
             with_status(arguments, call.library, call.last(), space.as_mut_ptr())
         } else {
@@ -139,7 +142,7 @@ impl<const POLLS: bool, const MATCHES: bool> MpiShape for Probe<POLLS, MATCHES> 
             // SAFETY: the caller's promise is passed on.
             return unsafe { invoke(observer, hook, arguments) };
         }
-        let mut space = status_space();
+        let mut space = MaybeUninit::uninit();
         // SAFETY: as above.
         let call = unsafe { Call::new(&arguments, hook) };
         announce(observer, |site| message(call, site, Direction::Peek, PROBED));

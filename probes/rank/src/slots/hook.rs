@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use rankscope_contract::FUNCTIONS;
+use rankscope_contract::{FUNCTIONS, SiteKey};
 
 use super::Wrapping;
 use crate::machine;
@@ -21,6 +21,7 @@ pub struct Hook {
     /// First, because the stub jumps through it.
     entry: AtomicUsize,
     target: AtomicUsize,
+    /// A [`SiteKey`] with the function alone, which is never 0.
     function: AtomicUsize,
     detail: AtomicUsize,
 }
@@ -41,10 +42,9 @@ impl Hook {
         self.target.load(Relaxed)
     }
 
-    /// The index of the function's name in the shared memory; never 0.
     #[inline(always)]
-    pub fn function(&self) -> usize {
-        self.function.load(Relaxed)
+    pub fn key(&self, return_address: u64) -> SiteKey {
+        SiteKey(self.function.load(Relaxed) as u64 | return_address)
     }
 
     #[inline(always)]
@@ -54,7 +54,7 @@ impl Hook {
 
     fn fill(&self, entry: usize, target: usize, function: usize, detail: usize) {
         self.target.store(target, Relaxed);
-        self.function.store(function, Relaxed);
+        self.function.store(SiteKey::of_function(function).0 as usize, Relaxed);
         self.detail.store(detail, Relaxed);
         self.entry.store(entry, Release);
     }

@@ -19,6 +19,13 @@ pub trait Arguments: Copy + AsRef<[usize]> + IndexMut<usize, Output = usize> {
     /// `function` takes these arguments.
     unsafe fn pass_to(self, function: usize) -> usize;
 
+    /// Leaves the call to another wrapper. As a wrapper's last act this is a jump, so its own
+    /// quick path need not keep the arguments anywhere.
+    ///
+    /// # Safety
+    /// As for [`Wrapper::wrap`].
+    unsafe fn hand_to<W: Wrapper>(self, return_address: u64, hook: &Hook) -> usize;
+
     fn entry<W: Wrapper>() -> usize;
 }
 
@@ -34,37 +41,47 @@ macro_rules! word {
 
 macro_rules! arities {
     ($($count:literal: $($argument:ident)*;)+) => {
-        $(impl Arguments for [usize; $count] {
-            #[inline(always)]
-            unsafe fn pass_to(self, function: usize) -> usize {
-                type Function = unsafe extern "C-unwind" fn($(word!($argument)),*) -> usize;
-                let [$($argument),*] = self;
-                // SAFETY: the caller vouches for the signature.
-                unsafe { std::mem::transmute::<usize, Function>(function)($($argument),*) }
+        $(const _: () = {
+            #[inline(never)]
+            unsafe extern "C-unwind" fn body<W: Wrapper>($($argument: usize,)* from: f64, hook: f64) -> usize {
+                // SAFETY: only a hook's stub leads here, from a slot of the hook's target.
+                unsafe { W::wrap([$($argument),*], from.to_bits(), &*(hook.to_bits() as *const Hook)) }
             }
 
-            fn entry<W: Wrapper>() -> usize {
-                unsafe extern "C-unwind" fn body<W: Wrapper>($($argument: usize,)* from: f64, hook: f64) -> usize {
-                    // SAFETY: only a hook's stub leads here, from a slot of the hook's target.
-                    unsafe { W::wrap([$($argument),*], from.to_bits(), &*(hook.to_bits() as *const Hook)) }
-                }
-
-                #[unsafe(naked)]
-                unsafe extern "C" fn enter<W: Wrapper>() {
-                    std::arch::naked_asm!(
-                        ".cfi_startproc",
-                        "endbr64",
-                        "movq xmm0, qword ptr [rsp]",
-                        "movq xmm1, r11",
-                        "jmp {body}",
-                        ".cfi_endproc",
-                        body = sym body::<W>,
-                    )
-                }
-
-                enter::<W> as *const () as usize
+            #[unsafe(naked)]
+            unsafe extern "C" fn enter<W: Wrapper>() {
+                std::arch::naked_asm!(
+                    ".cfi_startproc",
+                    "endbr64",
+                    "movq xmm0, qword ptr [rsp]",
+                    "movq xmm1, r11",
+                    "jmp {body}",
+                    ".cfi_endproc",
+                    body = sym body::<W>,
+                )
             }
-        })+
+
+            impl Arguments for [usize; $count] {
+                #[inline(always)]
+                unsafe fn pass_to(self, function: usize) -> usize {
+                    type Function = unsafe extern "C-unwind" fn($(word!($argument)),*) -> usize;
+                    let [$($argument),*] = self;
+                    // SAFETY: the caller vouches for the signature.
+                    unsafe { std::mem::transmute::<usize, Function>(function)($($argument),*) }
+                }
+
+                #[inline(always)]
+                unsafe fn hand_to<W: Wrapper>(self, return_address: u64, hook: &Hook) -> usize {
+                    let ([$($argument),*], hook) = (self, std::ptr::from_ref(hook) as u64);
+                    // SAFETY: the caller's promise is passed on.
+                    unsafe { body::<W>($($argument,)* f64::from_bits(return_address), f64::from_bits(hook)) }
+                }
+
+                fn entry<W: Wrapper>() -> usize {
+                    enter::<W> as *const () as usize
+                }
+            }
+        };)+
 
         /// Like [`entry`], but compiles the wrapper for every number of arguments.
         pub fn entry_with_arity<W: Wrapper>(arity: usize) -> Option<usize> {

@@ -19,7 +19,15 @@ pub fn thread_pointer() -> u64 {
     let pointer;
     // SAFETY: the ABI keeps the thread pointer at fs:0.
     unsafe {
-        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, pure, readonly, preserves_flags))
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, pure, nomem, preserves_flags))
     };
     pointer
+}
+
+/// Keeps the compiler from turning the enclosing branch into a conditional move, whose result
+/// would wait for the condition.
+#[inline(always)]
+pub fn keep_as_branch() {
+    // SAFETY: this emits no instruction.
+    unsafe { std::arch::asm!("", options(nostack, nomem, preserves_flags)) };
 }
