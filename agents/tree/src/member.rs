@@ -8,6 +8,14 @@ fn all(member: &Member) -> Vec<&Member> {
     std::iter::once(member).chain(member.children.iter().flat_map(all)).collect()
 }
 
+/// Those that have ranks, in the order in which they were planned.
+pub fn leaves(member: &Member) -> Vec<&Member> {
+    let mut leaves = all(member);
+    leaves.retain(|member| !member.ranks.is_empty());
+    leaves.sort_by_key(|leaf| leaf.agent);
+    leaves
+}
+
 /// This only ever falls, so it also tells one state of a subtree from another.
 pub fn agents(member: &Member) -> u32 {
     1 + member.children.iter().map(agents).sum::<u32>()
@@ -27,13 +35,13 @@ pub fn doubles(member: &Member) -> Vec<u32> {
     let mut seen = RankSet::default();
     let is_double = |leaf: &&Member| {
         let ranks = read_ranks(&leaf.ranks);
-        let is_double = !ranks.is_empty() && ranks.is_subset(&seen);
+        let is_double = ranks.is_subset(&seen);
         seen.add(&ranks);
         is_double
     };
-    let mut members = all(member);
-    members.sort_by_key(|member| (member.host.is_some(), member.agent));
-    members.into_iter().filter(is_double).map(|leaf| leaf.agent).collect()
+    let mut leaves = leaves(member);
+    leaves.sort_by_key(|leaf| leaf.host.is_some());
+    leaves.into_iter().filter(is_double).map(|leaf| leaf.agent).collect()
 }
 
 pub fn notes(member: &Member) -> Vec<String> {

@@ -55,6 +55,7 @@ pub struct Tree<P> {
     /// After the last round, with the frontend.
     agents: u32,
     ever_late: RankSet,
+    added_notes: Vec<String>,
     cpu: Nanos,
     busiest_cpu: Nanos,
     received_bytes: u64,
@@ -99,6 +100,7 @@ impl<P: Protocol> Tree<P> {
             shape: Shape { agents: agents - 1, depth: member::height(&top) },
             agents,
             ever_late: RankSet::default(),
+            added_notes: Vec::new(),
             cpu: 0,
             busiest_cpu: 0,
             received_bytes: 0,
@@ -126,6 +128,12 @@ impl<P: Protocol> Tree<P> {
         self.ranks.clone()
     }
 
+    /// Each leaf's host and ranks.
+    pub fn leaves(&self) -> Vec<(Option<String>, RankSet)> {
+        let top = self.branch.member();
+        member::leaves(&top).into_iter().map(|leaf| (leaf.host.clone(), member::ranks(leaf))).collect()
+    }
+
     /// As it was started.
     pub fn shape(&self) -> Shape {
         self.shape
@@ -133,7 +141,7 @@ impl<P: Protocol> Tree<P> {
 
     /// What has been lost, as sentences.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = member::notes(&self.branch.member());
+        let mut notes = [self.added_notes.clone(), member::notes(&self.branch.member())].concat();
         if !self.ever_late.is_empty() {
             notes.push(format!(
                 "Some measurements of {} came too late to be used.",
@@ -141,6 +149,11 @@ impl<P: Protocol> Tree<P> {
             ));
         }
         notes
+    }
+
+    /// Adds a sentence about a loss that the tree cannot see, such as hosts that it was not given.
+    pub fn add_note(&mut self, note: String) {
+        self.added_notes.push(note);
     }
 
     /// The relays' CPU time so far, without their start.

@@ -1,20 +1,24 @@
 //! The analysis of a job that rankscope itself starts, with the probe preloaded.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use rankscope_link::{Arrival, Lobby, Mode};
-use rankscope_process::Job;
 use rankscope_report::Report;
+use rankscope_tree::cluster;
 
 use crate::target::Placement;
-use crate::{Observer, Search, Settings};
+use crate::whereabouts::Whereabouts;
+use crate::{Observer, Search, Session, Settings};
 
 /// How long ranks that do not announce themselves are waited for: they are on other hosts, or
 /// do not use the probe's MPI calls.
 const STRAGGLERS: Duration = Duration::from_secs(1);
+
+/// The longest pause between two looks for a job elsewhere, each of which may ask Slurm.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// Keep it until the job has ended: processes that start later still load the probe through it.
 pub struct Launch<'a> {
@@ -26,7 +30,11 @@ pub struct Launch<'a> {
 impl<'a> Launch<'a> {
     pub fn prepare(settings: &'a Settings, command: &'a [OsString]) -> anyhow::Result<Self> {
         let stays_outside = settings.check()?.manner().stays_outside;
-        let lobby = Lobby::open(if stays_outside { Mode::Off } else { Mode::Count })?;
+        let mut lobby = Lobby::open(if stays_outside { Mode::Off } else { Mode::Count })?;
+        if let Some(folder) = cache_folder().filter(|_| cluster::may_leave_this_host(command)) {
+            // Without it, ranks on other hosts are entered as in an attach.
+            lobby.share_through(&folder).unwrap_or_else(|error| tracing::debug!(%error));
+        }
         Ok(Self { settings, command, lobby })
     }
 
@@ -42,8 +50,7 @@ impl<'a> Launch<'a> {
         placement: &Placement,
         observer: &mut dyn Observer,
     ) -> anyhow::Result<Report> {
-        let (job, arrivals) = self.await_job(pid, observer)?;
-        let mut session = placement.start(job, arrivals)?;
+        let mut session = self.await_job(pid, placement, observer)?;
         if session.job.command.is_empty() {
             let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
             let program = words.iter().rev().map(|word| Path::new(&**word)).find(|path| path.is_file());
@@ -59,35 +66,67 @@ impl<'a> Launch<'a> {
     fn await_job(
         &mut self,
         pid: u32,
+        placement: &Placement,
         observer: &mut dyn Observer,
-    ) -> anyhow::Result<(Option<Job>, Vec<Arrival>)> {
+    ) -> anyhow::Result<Session> {
         let mut arrivals: Vec<Arrival> = Vec::new();
-        let mut last_news = Instant::now();
+        let (mut last_news, mut pause, mut seen_before) = (Instant::now(), STRAGGLERS, 0);
         loop {
             let ended = observer.job_ended();
             let new = self.lobby.arrivals(Duration::from_millis(if ended { 0 } else { 50 }));
             if !new.is_empty() {
-                last_news = Instant::now();
+                (last_news, pause) = (Instant::now(), STRAGGLERS);
             }
             arrivals.extend(new);
-            let overdue = last_news.elapsed() > STRAGGLERS;
+            let overdue = last_news.elapsed() > pause;
             match arrivals.first() {
                 Some(first) if arrivals.len() >= first.size as usize || ended || overdue => {
-                    let mut jobs = rankscope_process::jobs().into_iter();
-                    return Ok((
-                        jobs.find(|job| job.ranks.iter().any(|rank| rank.pid == first.pid)),
-                        arrivals,
-                    ));
+                    return start_around(&arrivals, placement);
                 }
                 None if ended => bail!(
                     "the command ended before any MPI or OpenMP job was seen in it, so there is no report"
                 ),
-                None if overdue => match rankscope_process::job_of(pid) {
-                    Ok(job) => return Ok((Some(job), self.lobby.arrivals(Duration::ZERO))),
-                    Err(_) => last_news = Instant::now(),
-                },
+                None if overdue => {
+                    let found = placement.amend(Whereabouts::of_process(pid).unwrap_or_default());
+                    arrivals.extend(self.lobby.arrivals(Duration::ZERO));
+                    let session = if arrivals.is_empty() { placement.start(&found, &[])? } else { None };
+                    // Hosts start their ranks one by one, so part of a job counts once it stops growing.
+                    if let Some(session) = session {
+                        let seen = session.tree.ranks().len();
+                        if seen == std::mem::replace(&mut seen_before, seen)
+                            || seen >= session.job.ranks.into()
+                        {
+                            return Ok(session);
+                        }
+                    }
+                    if cluster::may_leave_this_host(self.command) {
+                        pause = LONGEST_PAUSE.min(pause.mul_f64(1.25));
+                    }
+                    last_news = Instant::now();
+                }
                 _ => {}
             }
         }
     }
+}
+
+/// Starts the agents for the job of these ranks. They are past `MPI_Init`, so all others exist too.
+fn start_around(arrivals: &[Arrival], placement: &Placement) -> anyhow::Result<Session> {
+    let mut jobs = rankscope_process::jobs().into_iter();
+    let job = jobs.find(|job| job.ranks.iter().any(|rank| rank.pid == arrivals[0].pid));
+    let found = placement.amend(job.map(Whereabouts::of_job).unwrap_or_default());
+    let session = placement.start(&found, arrivals).or_else(|error| {
+        // The job cannot be run again as an attach can, so what is here is worth measuring.
+        let mut here = placement.start(&Whereabouts { hosts: Default::default(), ..found }, arrivals)?;
+        here.iter_mut()
+            .for_each(|session| session.tree.add_note(format!("Only this host was measured: {error}.")));
+        anyhow::Ok(here)
+    });
+    session?.context("the job ended before it could be measured")
+}
+
+/// A place of the user's own that a cluster's hosts usually share.
+fn cache_folder() -> Option<PathBuf> {
+    let cache = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    Some(cache.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("rankscope"))
 }

@@ -9,6 +9,7 @@ mod session;
 mod settings;
 mod sources;
 pub mod target;
+mod whereabouts;
 
 pub use launch::Launch;
 pub use search::{Observer, Search};

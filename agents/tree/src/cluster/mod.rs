@@ -8,7 +8,7 @@ pub mod slurm;
 use std::path::PathBuf;
 
 pub use host_list::Hosts;
-pub use mpirun::Mpirun;
+pub use mpirun::{Mpirun, may_leave_this_host};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadHosts {

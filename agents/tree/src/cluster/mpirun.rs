@@ -143,6 +143,18 @@ impl Mpirun {
     }
 }
 
+/// Whether a command that is about to run shows any sign of using other hosts.
+pub fn may_leave_this_host(command: &[OsString]) -> bool {
+    let names_hosts = |word: &str| {
+        let option =
+            word.strip_prefix('-').and_then(|option| option.trim_start_matches('-').split('=').next());
+        option.is_some_and(|name| LIST_OPTIONS.contains(&name) || FILE_OPTIONS.contains(&name))
+    };
+    let is_set = |name: &&str| std::env::var_os(name).is_some();
+    command.iter().any(|word| Path::new(word).ends_with("srun") || word.to_str().is_some_and(names_hosts))
+        || FILE_VARIABLES.iter().chain(&["SLURM_JOB_ID"]).any(is_set)
+}
+
 /// The host in `ssh -x node2 ... DAEMON ...`.
 fn login_host<'a>(command: &'a [String], daemons: &[&str]) -> Option<&'a str> {
     let name_of = |word: &'a str| Path::new(word).file_name().and_then(OsStr::to_str).unwrap_or_default();

@@ -1,8 +1,11 @@
 //! Asking Slurm where a job runs.
 
+use std::ffi::OsStr;
 use std::process::Stdio;
 use std::str::FromStr;
 use std::time::Duration;
+
+use procfs::process::{Process, Stat};
 
 use super::{BadHosts, Hosts};
 use crate::error::one_line;
@@ -108,8 +111,13 @@ pub fn locate(name: &JobName) -> Result<Allocation, Error> {
     }
 }
 
-/// All of a job's hosts, whatever its steps.
-pub fn running_job(job: &str) -> Result<Allocation, Error> {
+/// That step, or else all of the job, whatever its steps.
+pub fn find(job: u32, step: Option<u32>) -> Result<Allocation, Error> {
+    let job = job.to_string();
+    if step.is_some() { locate(&JobName { job, step }) } else { running_job(&job) }
+}
+
+fn running_job(job: &str) -> Result<Allocation, Error> {
     let listing = match ask(
         "squeue",
         &["--noheader", "--states=all", &format!("--jobs={job}"), "--format=%A|%i|%U|%u|%T|%N|%r"],
@@ -142,19 +150,21 @@ pub fn running_job(job: &str) -> Result<Allocation, Error> {
     }
 }
 
-/// The step that an `srun` on this host has started, once it has. `job` is the one it runs in, if any.
-pub fn step_of_srun(pid: u32, job: Option<u32>) -> Result<Option<Allocation>, Error> {
-    let jobs: Vec<u32> = match job {
-        Some(job) => vec![job],
-        None => {
-            let session =
-                nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(pid as i32))).map(|id| id.to_string());
-            let listing =
-                ask("squeue", &["--noheader", "--me", "--states=running", "--Format=JobID:|,AllocSID:"])?;
-            let ours = rows(&listing).filter(|[_, sid]| session.as_deref() == Ok(sid));
-            ours.filter_map(|[job, _]| job.parse().ok()).collect()
-        }
-    };
+/// The step that this `srun`, or one below this process, has started, once it has.
+pub fn step_started_by(ancestor: u32) -> Result<Option<Allocation>, Error> {
+    let Some(srun) = srun_below(ancestor as i32) else { return Ok(None) };
+    let pid = srun.pid;
+    let environment = Process::new(pid).and_then(|srun| srun.environ()).unwrap_or_default();
+    let jobs: Vec<u32> =
+        match environment.get(OsStr::new("SLURM_JOB_ID")).and_then(|job| job.to_str()?.parse().ok()) {
+            Some(job) => vec![job],
+            None => {
+                let listing =
+                    ask("squeue", &["--noheader", "--me", "--states=running", "--Format=JobID:|,AllocSID:"])?;
+                let ours = rows(&listing).filter(|[_, sid]| *sid == srun.session.to_string());
+                ours.filter_map(|[job, _]| job.parse().ok()).collect()
+            }
+        };
     let is_ours = |origin: &str| {
         let (host, srun) = origin.rsplit_once(':').unwrap_or_default();
         srun == pid.to_string() && host.parse::<Hosts>().is_ok_and(|host| host.places() == [None])
@@ -174,6 +184,21 @@ pub fn step_of_srun(pid: u32, job: Option<u32>) -> Result<Option<Allocation>, Er
         }
     }
     Ok(None)
+}
+
+/// The nearest one: each has a helper of the same name below it.
+fn srun_below(ancestor: i32) -> Option<Stat> {
+    let all: Vec<Stat> =
+        procfs::process::all_processes().ok()?.filter_map(|process| process.ok()?.stat().ok()).collect();
+    let mut generation: Vec<_> = all.iter().filter(|stat| stat.pid == ancestor).collect();
+    while !generation.is_empty() {
+        if let Some(&srun) = generation.iter().find(|stat| stat.comm == "srun") {
+            return Some(srun.clone());
+        }
+        generation =
+            all.iter().filter(|stat| generation.iter().any(|parent| parent.pid == stat.ppid)).collect();
+    }
+    None
 }
 
 fn rows<const FIELDS: usize>(listing: &str) -> impl Iterator<Item = [&str; FIELDS]> {
