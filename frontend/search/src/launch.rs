@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use rankscope_link::{Arrival, Lobby, Mode};
+use rankscope_process::{job_of, job_so_far};
 use rankscope_report::Report;
 use rankscope_tree::cluster;
 
@@ -69,6 +70,7 @@ impl<'a> Launch<'a> {
         placement: &Placement,
         observer: &mut dyn Observer,
     ) -> anyhow::Result<Session> {
+        let may_leave = cluster::may_leave_this_host(self.command);
         let mut arrivals: Vec<Arrival> = Vec::new();
         let (mut last_news, mut pause, mut seen_before) = (Instant::now(), STRAGGLERS, 0);
         loop {
@@ -87,19 +89,20 @@ impl<'a> Launch<'a> {
                     "the command ended before any MPI or OpenMP job was seen in it, so there is no report"
                 ),
                 None if overdue => {
-                    let found = placement.amend(Whereabouts::of_process(pid).unwrap_or_default());
+                    let job = if may_leave { job_so_far(pid) } else { job_of(pid) };
+                    let found = placement.amend(Whereabouts::of_process(pid, job).unwrap_or_default());
                     arrivals.extend(self.lobby.arrivals(Duration::ZERO));
                     let session = if arrivals.is_empty() { placement.start(&found, &[])? } else { None };
                     // Hosts start their ranks one by one, so part of a job counts once it stops growing.
                     if let Some(session) = session {
                         let seen = session.tree.ranks().len();
-                        if seen == std::mem::replace(&mut seen_before, seen)
-                            || seen >= session.job.ranks.into()
-                        {
+                        let has_begun = found.hosts.names().is_empty() || !session.job.mpi.is_empty();
+                        let is_whole = has_begun && seen >= session.job.ranks.into();
+                        if is_whole || seen == std::mem::replace(&mut seen_before, seen) {
                             return Ok(session);
                         }
                     }
-                    if cluster::may_leave_this_host(self.command) {
+                    if may_leave {
                         pause = LONGEST_PAUSE.min(pause.mul_f64(1.25));
                     }
                     last_news = Instant::now();

@@ -1,6 +1,6 @@
 //! From what the user names to the leaves that measure it.
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use rankscope_data::{Rank, RankSet};
 use rankscope_leaf::{Analysis, Setup};
@@ -58,7 +58,8 @@ impl Placement {
     pub fn attach(&self, target: &Target) -> anyhow::Result<Session> {
         let found = match (&target.job, target.pid) {
             (Some(name), _) => Whereabouts::of_slurm_job(name)?,
-            (None, pid) => Whereabouts::of_process(pid.context("name a process, or a Slurm job")?)?,
+            (None, Some(pid)) => Whereabouts::of_process(pid, rankscope_process::job_of(pid))?,
+            (None, None) => bail!("name a process, or a Slurm job"),
         };
         let found = self.amend(found);
         self.start(&found, &[])?.context(match found.hosts.names() {

@@ -1,6 +1,6 @@
 //! On which hosts a job runs, and how agents get there.
 
-use rankscope_process::{Job, JobKey};
+use rankscope_process::{Error, Job, JobKey};
 use rankscope_tree::Launcher;
 use rankscope_tree::cluster::slurm::{self, Allocation, JobName};
 use rankscope_tree::cluster::{Hosts, Mpirun};
@@ -21,14 +21,15 @@ impl Whereabouts {
         Ok(Self::of_allocation(slurm::locate(name)?))
     }
 
-    /// Of the job that a launcher, a rank or a script around either belongs to.
-    pub fn of_process(pid: u32) -> anyhow::Result<Self> {
-        let job = rankscope_process::job_of(pid);
+    /// Of the job that a launcher, a rank or a script around either belongs to. `job` is what
+    /// this host knows of it.
+    pub fn of_process(pid: u32, job: Result<Job, Error>) -> anyhow::Result<Self> {
         // Only Slurm knows which step an srun has started elsewhere.
-        let is_known = |job: &Job| !job.ranks.is_empty() || !matches!(job.key, JobKey::Slurm(_));
-        if !job.as_ref().is_ok_and(is_known)
-            && let Some(step) = slurm::step_started_by(pid)?
-        {
+        let is_unknown = match &job {
+            Ok(job) => job.ranks.is_empty() && matches!(job.key, JobKey::Slurm(_)),
+            Err(error) => matches!(error, Error::NotAJob { .. }),
+        };
+        if is_unknown && let Some(step) = slurm::step_started_by(pid)? {
             return Ok(Self::of_allocation(step));
         }
         Ok(Self::of_job(job?))

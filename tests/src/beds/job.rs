@@ -93,6 +93,7 @@ impl ClusterLaunch {
 
     fn spawn(&self, host: &Host, words: &[impl AsRef<std::ffi::OsStr>]) -> Process {
         let mut command = host.command(self.folder.path(), &words[0]);
+        command.env("XDG_CACHE_HOME", self.folder.path());
         self.launch.spawn_with_environment(command.args(&words[1..]), &self.folder)
     }
 }

@@ -150,6 +150,15 @@ impl Processes {
 /// The job that a launcher, a rank or a script around either belongs to. For a launcher whose
 /// ranks are all elsewhere, the job has no ranks, and a key only if the launcher reveals one.
 pub fn job_of(pid: u32) -> Result<Job, Error> {
+    job_within(pid, STARTING / 2)
+}
+
+/// As [`job_of`], for a caller that asks again: a launcher's first ranks are not waited for.
+pub fn job_so_far(pid: u32) -> Result<Job, Error> {
+    job_within(pid, Duration::ZERO)
+}
+
+fn job_within(pid: u32, patience: Duration) -> Result<Job, Error> {
     let status = proc::status(pid)
         .ok()
         .filter(|status| status.vmsize.is_some() || pid > 0 && status.state.starts_with(['S', 'I']))
@@ -166,7 +175,7 @@ pub fn job_of(pid: u32) -> Result<Job, Error> {
         let mut jobs = processes.around(pid);
         let launcher = processes.launcher_at(pid);
         let young = launcher.is_some_and(|stat| crate::job::age(stat.starttime) < STARTING)
-            && asked.elapsed() < STARTING / 2;
+            && asked.elapsed() < patience;
         let whole = |found: &Found| found.loaded && found.ranks.len() == found.size as usize;
         match jobs.len() {
             0 | 1 if young && !jobs.first().is_some_and(|(_, found)| whole(found)) => {

@@ -9,7 +9,7 @@ mod key;
 pub mod proc;
 mod refusal;
 
-pub use discover::{Error, find, job_of, jobs};
+pub use discover::{Error, find, job_of, job_so_far, jobs};
 pub use job::{Job, RankProcess};
 pub use key::{JobKey, SlurmId};
 pub use refusal::{Refusal, user_name};
