@@ -5,7 +5,7 @@ export MPICC ?= mpicc.openmpi
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 # The same selection everywhere: with another, cargo picks other features and builds again.
 WORKSPACE := --release --locked --workspace
-NEEDS := $(wildcard tests/needs/*.apt tests/needs/*.pip tests/needs/*.conda)
+NEEDS := $(wildcard tests/needs/*.apt tests/needs/*.pip tests/needs/*.conda tests/needs/*.npm)
 BENCHMARKS := $(notdir $(basename $(wildcard tests/benches/*.rs)) $(patsubst %/main.rs,%,$(wildcard tests/benches/*/main.rs)))
 SKIP := $(if $(shell command -v micromamba),,--skip conda)
 SAY_SKIPPED := $(if $(SKIP),@echo "Without micromamba the tests with 'conda' in their names were left out.")
