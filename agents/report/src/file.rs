@@ -1,7 +1,7 @@
 //! Reading a report file, and replacing it atomically.
 
 use std::fs::{File, Permissions};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -86,27 +86,27 @@ impl Report {
         let checked = match path.metadata() {
             Ok(existing) if existing.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             Ok(existing) if !existing.is_file() => Ok(()),
-            _ => draft_beside(path).map(drop),
+            _ => real(path).and_then(|path| tempfile::tempfile_in(folder(&path))).map(drop),
         };
         checked.map_err(|error| FileError { path: path.to_owned(), problem: Problem::Unwritable(error) })
     }
 
     fn replace(&self, path: &Path) -> io::Result<()> {
+        // Made first, so that the draft exists only for an instant and a kill leaves none behind.
+        let mut text = serde_json::to_vec(self)?;
+        text.push(b'\n');
         // Renaming over a device such as /dev/null would destroy it.
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return self.write_to(&File::options().write(true).open(path)?);
+            return std::fs::write(path, text);
         }
-        let (draft, path) = draft_beside(path)?;
-        self.write_to(draft.as_file())?;
+        let path = real(path)?;
+        let mut draft = tempfile::Builder::new()
+            .prefix(".rankscope-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder(&path))?;
+        draft.write_all(&text)?;
         draft.persist(&path)?;
         Ok(())
-    }
-
-    fn write_to(&self, file: &File) -> io::Result<()> {
-        let mut out = BufWriter::new(file);
-        serde_json::to_writer(&mut out, self)?;
-        out.write_all(b"\n")?;
-        out.flush()
     }
 
     fn indexes_are_valid(&self) -> bool {
@@ -132,13 +132,11 @@ fn read_bounded(path: &Path) -> Result<Vec<u8>, Problem> {
     Ok(bytes)
 }
 
-/// A temporary file in the folder where the path really leads, and that real path.
-fn draft_beside(path: &Path) -> io::Result<(tempfile::NamedTempFile, PathBuf)> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let draft = tempfile::Builder::new()
-        .prefix(".rankscope-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(&path))
-        .map_err(|error| io::Error::from(error.kind()))?;
-    Ok((draft, path))
+/// Where a path leads, so that a link to the report stays a link.
+fn real(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path))
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
 }
