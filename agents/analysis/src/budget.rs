@@ -15,6 +15,8 @@ const FIRST_TRY: Nanos = 20 * MILLISECOND;
 /// Many short bursts of events represent a job better than one.
 const BETWEEN_BURSTS: Nanos = 200 * MILLISECOND;
 const SHORTEST_BURST: Nanos = MILLISECOND;
+/// What recording and analysing one call takes of a rank and its agent, in nanoseconds.
+pub const EVENT_COST: f64 = 250.0;
 const HERTZ: std::ops::RangeInclusive<f64> = 2.0..=1000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +25,8 @@ pub struct Allowance {
     /// How long the MPI probe may be on, if not all the time.
     pub probe_for: Option<Nanos>,
     pub hertz: f64,
+    /// The most calls that a rank may record, should its rate be higher than it was.
+    pub events: u64,
 }
 
 /// `budget` is the share of the worst rank's time that the whole search may take on average.
@@ -49,6 +53,7 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost) -> Allowance
             length,
             probe_for: (on < length).then_some(on),
             hertz: hertz.clamp(*HERTZ.start(), *HERTZ.end()),
+            events: (FOR_PROBE * allowance / EVENT_COST) as u64,
         }
     };
     let wished = wish.nanos.0.max(1);
@@ -72,7 +77,7 @@ mod tests {
         let mut cost = Cost { tracing: Some(Most(WHOLE / 3)), per_sample: Most(30_000), ..Cost::default() };
         let mut elapsed = 0;
         for _ in 0..20 {
-            let Allowance { length, probe_for, hertz } = allow(&wish, 0.01, elapsed, &cost);
+            let Allowance { length, probe_for, hertz, .. } = allow(&wish, 0.01, elapsed, &cost);
             cost.spent.0 +=
                 probe_for.unwrap() / 3 + (hertz * rankscope_data::seconds(length) * 30_000.0) as Nanos;
             elapsed += length;

@@ -68,6 +68,8 @@ mergeable! {
         pub sampled: Basis,
         /// The windows with events, as those show it.
         pub traced: Basis,
+        /// The part of that time which the events really cover.
+        pub covered: Nanos,
         pub activities: BTreeMap<Activity, Amount>,
         pub waits: BTreeMap<(Site, Property), Loss>,
         pub blame: Graph,

@@ -147,7 +147,7 @@ impl<'a> Search<'a> {
 
     /// Opens or prolongs a window, and says when to review it.
     fn begin(&mut self, wish: &Wish, observer: &mut dyn Observer) -> anyhow::Result<Nanos> {
-        let Allowance { length, probe_for, hertz } =
+        let Allowance { length, probe_for, hertz, events } =
             budget::allow(wish, self.settings.budget, self.elapsed, &self.cost);
         let probes = ["sampling"].into_iter().chain(wish.probes.mpi.name()).map(str::to_owned);
         let probes = probes.chain(wish.local.keys().cloned()).collect();
@@ -168,6 +168,7 @@ impl<'a> Search<'a> {
             probes: wish.probes.clone(),
             probe_until: probe_for.map(|length| start + length),
             hertz,
+            events,
             keep_timeline: self.settings.trace,
         };
         self.partly_counted |= probe_for.is_some();
@@ -194,6 +195,7 @@ impl<'a> Search<'a> {
             .addresses()
             .filter_map(|address| Some((address, evidence.modules.get(&address.module)?.0)));
         self.session.resolve(holders)?;
+        evidence.tally.scale_bursts();
         evidence.cost.spent.0 += self.shared_cpu().saturating_sub(self.cpu_at_start) / evidence.ranks.len();
         self.cost = evidence.cost.clone();
 

@@ -79,6 +79,14 @@ fn parts_of<'a>(context: &Context<'a>, site: &'a Site, times: &'a SiteTime) -> V
     }
 
     let rest = times.time.without(&waited);
+    // Ranks that mostly wait for their turn in a loop also transfer as part of it.
+    if let Some(turn) = parts
+        .iter()
+        .find(|part| part.property == Property::ManualCollective && part.time.total * 2 > waited.total)
+    {
+        parts.push(Part { time: rest, ..turn.clone() });
+        return parts;
+    }
     let looped =
         if is_one_ranks_loop(context, times) { ratio(times.looped.total, times.time.total) } else { 0.0 };
     let transfers = Transfers { site: times, time: rest.scaled(1.0 - looped), network: context.network };
@@ -221,11 +229,22 @@ fn finding(context: &Context, property: Property, mut site: report::Site, parts:
 
 fn explain(context: &Context, property: Property, parts: &[Part], finding: &mut Finding) {
     let waits: Vec<&Site> = parts.iter().filter_map(|part| part.waits).collect();
+    let times = || parts.iter().filter_map(|part| context.basis().sites.get(part.site));
     let mut circling = false;
     if !waits.is_empty() {
         (finding.causes, circling) = causes::of_waits(context, &waits);
-    } else if property == Property::MpiTime && !context.has_waits() {
+    } else if property == Property::MpiTime && times().all(|times| times.transfers == 0) {
+        // No event explains these calls: they began, or their requests were made, before the probe was on.
         finding.causes = causes::of_imbalance(context);
+    } else if property == Property::ManualCollective {
+        finding.causes = vec![Cause {
+            ranks: merged(times().map(|times| times.looping_ranks.clone())),
+            location: finding.site.location.clone(),
+            share: 1.0,
+            kind: CauseKind::Mpi,
+            call: Some(finding.site.call.clone()),
+            ..Cause::default()
+        }];
     }
     if circling {
         finding.evidence.push(

@@ -14,7 +14,7 @@ use crate::merge::merged;
 use crate::property::Property;
 
 /// How long a job without a known iteration may go without completing a call, in seconds.
-const LONGEST_SILENCE: f64 = 30.0;
+const LONGEST_SILENCE: f64 = 25.0;
 /// Calls that only another thread or a signal can end.
 const WITHOUT_TIME_LIMIT: [&str; 7] =
     ["pause", "sigsuspend", "sigwait", "pthread_mutex_lock", "pthread_cond_wait", "pthread_join", "sem_wait"];

@@ -17,6 +17,8 @@ use self::account::Account;
 pub(crate) use self::frame::{Frame, Sum};
 use self::progress::Movement;
 use self::traced::Traced;
+use crate::amount::ratio;
+use crate::bursts::is_bursts;
 use crate::evidence::{Evidence, Tally};
 use crate::focus::{ALL_MATCHED, Focus};
 use crate::merge::{Least, Merge, Most, Table};
@@ -131,13 +133,15 @@ impl LeafAnalysis {
                 let frame = frame(number, window, &seen, &traced.trace);
                 let inbox = received.ranks.remove(&rank).unwrap_or_default();
                 let losses = traced.judge(&seen, scope, &frame, inbox, &mut self.open);
-                state.with_open.add_traced(
-                    frame.whole(seen.threads.len().max(1)).total,
-                    frame.iterations,
-                    losses,
-                );
-                evidence.progress.iterations.add(frame.iterations.min(1 << 10), 1);
-                evidence.progress.period.merge((frame.period, u64::from(frame.period > 0)));
+                let whole = frame.whole(seen.threads.len().max(1)).total;
+                let covered = (whole as f64 * ratio(window.length(), seen.span.length()).min(1.0)) as Nanos;
+                self.open.covered += covered;
+                // A burst of events shows an inner loop at most.
+                let (iterations, period) =
+                    if is_bursts(covered, whole) { (0, 0) } else { (frame.iterations, frame.period) };
+                state.with_open.add_traced(whole, covered, iterations, losses);
+                evidence.progress.iterations.add(iterations.min(1 << 10), 1);
+                evidence.progress.period.merge((period, u64::from(period > 0)));
             }
             if let Some(window) = keep.filter(|_| profiled || self.size <= MOST_TIMELINES) {
                 self.timelines.insert(rank, Arc::new(traced.timeline(rank, window)));

@@ -72,6 +72,8 @@ pub struct Window {
     pub probe_until: Option<Nanos>,
     /// Samples a second for a thread whose rank asked for full density.
     pub hertz: f64,
+    /// How many more calls a rank may record.
+    pub events: u64,
     pub keep_timeline: bool,
 }
 

@@ -22,6 +22,8 @@ use crate::protocol::Mail;
 /// Waits are followed up at this many instants of a window, which bounds the work and the mail
 /// at any call rate, and picks each wait in proportion to its length.
 const INSTANTS: u64 = 512;
+/// A master hears from all its workers about all its calls, so it answers only some of them.
+const MOST_CALLS_REVIEWED: usize = 500_000;
 /// A rank whose own part in being late is smaller than this only passes a delay on.
 const LEAST_OWN_PART: f64 = 0.15;
 
@@ -129,7 +131,11 @@ impl History<'_> {
             let before = Span::new(since, wait.span.start);
             let waited_before: Nanos = self.calls_in(before).map(|part| part.waiting).sum();
             if profiled {
-                let stretch = self.stretch(before, weight, tally);
+                let stretch = self.stretch(
+                    before,
+                    emphasis(weight, wait.span.length(), Span::new(since, wait.span.end)),
+                    tally,
+                );
                 tally.blame.nodes.add(node.clone(), Edges { waiters: stretch, ..Edges::default() });
             }
             let weighted = |nanos: Nanos| u128::from(weight) * u128::from(nanos);
@@ -153,8 +159,17 @@ impl History<'_> {
 
     /// Explains why this rank was late.
     pub fn answer(&self, complaints: BTreeMap<Complaint, Charge>, loops: &[Loop], tally: &mut Tally) {
-        for (Complaint { node, since, until }, Charge { weight, waited, waited_before }) in complaints {
-            let mean = |sum: u128| (sum / u128::from(weight.max(1))) as Nanos;
+        let calls_before =
+            |instant: Nanos| self.trace.calls.partition_point(|call| call.span.start < instant);
+        let work: usize = complaints
+            .keys()
+            .map(|key| calls_before(key.until).saturating_sub(calls_before(key.since)))
+            .sum();
+        let stride = work.div_ceil(MOST_CALLS_REVIEWED).max(1);
+        for (Complaint { node, since, until }, charge) in complaints.into_iter().step_by(stride) {
+            let Charge { waited, waited_before, .. } = charge;
+            let weight = charge.weight * stride as u64;
+            let mean = |sum: u128| (sum / u128::from(charge.weight.max(1))) as Nanos;
             let (waited, before) = (mean(waited).max(1), Span::new(since, until));
             let mut own_waits: BTreeMap<u32, Nanos> = BTreeMap::new();
             self.calls_in(before).for_each(|part| own_waits.add(part.site, part.waiting));
@@ -170,16 +185,21 @@ impl History<'_> {
             let own = (weight as f64 * (1.0 - passed)) as Nanos;
             if own > 0 {
                 edges.culprits.add(self.rank, own);
-                let stretch = self.stretch(before, own, tally);
+                let stretch = self.stretch(before, emphasis(own, waited, before), tally);
                 tally.blame.culprits.add((node.0.clone(), self.rank), stretch);
             }
             let during = Span::new(until.saturating_sub(waited), until);
-            for (found, overlap) in loops::overlapping(loops, during) {
-                let transferring: Nanos =
-                    self.calls_in(found.span.within(during)).map(|part| part.inside).sum();
+            let mut unexplained = waited;
+            for (found, overlap) in loops::overlapping(loops, before) {
+                let transferring: Nanos = self
+                    .calls_in(found.span.within(before))
+                    .map(|part| part.inside - part.waiting.min(part.inside))
+                    .sum();
                 // A loop with work between its calls is a master at work, not a collective.
                 if transferring * 2 > overlap {
-                    let part = u128::from(weight) * u128::from(overlap) / u128::from(waited);
+                    let explained = overlap.min(unexplained);
+                    unexplained -= explained;
+                    let part = u128::from(weight) * u128::from(explained) / u128::from(waited);
                     edges.looped.add(self.trace.sites[found.site as usize].clone(), part as Nanos);
                 }
             }
@@ -253,6 +273,12 @@ impl History<'_> {
         }
         stretch
     }
+}
+
+/// How much the stretch before a wait counts. Stretches differ by their wait's length already, so
+/// each wait counts once; but one that is slight beside its stretch would add only noise.
+fn emphasis(weight: Nanos, waited: Nanos, stretch: Span) -> u64 {
+    (1024.0 * weight as f64 / waited.max(stretch.length() / 8).max(1) as f64).ceil() as u64
 }
 
 /// The part of one call that lies in a span.

@@ -209,7 +209,13 @@ impl Matcher<'_> {
             {
                 return;
             }
-            let room = || self.made_room(theirs, blocked.span).filter(|_| slow_alone);
+            let midway = blocked.span.start + blocked.span.length() / 2;
+            let is_pending = |other: &End| {
+                start + other.posted <= midway && other.completed.is_none_or(|call| start + call.end > midway)
+            };
+            let room = || {
+                self.made_room(theirs, blocked.span).filter(|_| slow_alone && !other.is_some_and(is_pending))
+            };
             (Property::LateReceiver, arrival.or_else(room))
         };
         if let Some(until) = until.or(never_came.then_some(self.window.end)) {

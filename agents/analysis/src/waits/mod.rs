@@ -60,6 +60,9 @@ impl Waits {
     pub fn push(&mut self, wait: Wait) {
         if wait.span.length() > 0 {
             self.in_step.extend(wait.culprit.map(|rank| (Partner::Rank(rank), wait.span.end)));
+        }
+        // Anything shorter cannot be told from the transfer, nor removed by the user.
+        if wait.span.length() > JITTER {
             self.waits.push(wait);
         }
     }

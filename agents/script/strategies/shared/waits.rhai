@@ -1,5 +1,5 @@
 // How many seconds to watch a job in which no call completes.
-const longest_silence = 30.0;
+const longest_silence = 25.0;
 
 // Count, to learn the call rate; events, to find the waits; cause, to sample their culprits.
 fn find_waits(job) {
