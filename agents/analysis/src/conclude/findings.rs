@@ -246,6 +246,9 @@ fn explain(context: &Context, property: Property, parts: &[Part], finding: &mut 
             ..Cause::default()
         }];
     }
+    if finding.site.call == "MPI_Finalize" {
+        finding.advice = "let the ranks finish their work at the same time".to_owned();
+    }
     if circling {
         finding.evidence.push(
             "The waits go round in a circle: the ranks take turns, and none is slower than the others."

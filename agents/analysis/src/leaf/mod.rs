@@ -1,6 +1,7 @@
 //! A leaf's part in the analysis: one method for each round of a step.
 
 mod account;
+mod finish;
 mod frame;
 mod progress;
 mod sampled;
@@ -46,6 +47,7 @@ struct RankState {
     closed: Account,
     with_open: Account,
     movement: Movement,
+    finished: Option<Nanos>,
 }
 
 impl LeafAnalysis {
@@ -82,6 +84,10 @@ impl LeafAnalysis {
         reply.survey.clock_error = Most(clock_error);
         (self.open, self.events) = (Tally::default(), None);
         let review = |mut seen: Observation| {
+            let finished = &mut self.ranks.entry(seen.rank).or_default().finished;
+            *finished = finished.or_else(|| finish::instant(&seen));
+            reply.survey.running |= finished.is_none();
+            reply.survey.last_finish.merge(Most(finished.unwrap_or(0)));
             let trace = seen.trace.take().filter(|trace| trace.span.within(seen.span).length() > 0);
             let traced = trace
                 .map(|trace| Traced::survey(trace, &seen, self.size, &mut reply.survey, &mut reply.mail));
@@ -120,7 +126,8 @@ impl LeafAnalysis {
         if keep.is_some() {
             self.timelines.clear();
         }
-        for (seen, traced) in std::mem::take(&mut self.under_review) {
+        for (mut seen, traced) in std::mem::take(&mut self.under_review) {
+            seen.span.end = seen.span.end.min(scope.finished.unwrap_or(Nanos::MAX)).max(seen.span.start);
             let (rank, number) = (seen.rank, self.window.number);
             let profiled = scope.focus.profiles(rank);
             let state = self.ranks.entry(rank).or_default();

@@ -47,6 +47,7 @@ impl Traced {
         mail: &mut Mail,
     ) -> Self {
         messages::add_neighbour_messages(&mut trace);
+        super::finish::add_barrier(&mut trace, size);
         let span = trace.span.within(seen.span);
         survey.latest_start.merge(Most(span.start));
         survey.earliest_end.merge(Some(Least(span.end)));

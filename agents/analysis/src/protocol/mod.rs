@@ -82,6 +82,8 @@ pub struct Window {
 pub struct Scope {
     /// The span in which every rank's events are complete, if there are any.
     pub events: Option<Span>,
+    /// When the last rank finished, once all have.
+    pub finished: Option<Nanos>,
     /// The ranks that have events.
     pub traced: RankSet,
     pub focus: Focus,
@@ -118,6 +120,9 @@ mergeable! {
         pub earliest_end: Option<Least<Nanos>>,
         /// The ranks with the most time outside MPI, each with some of its peers.
         pub busiest: Top<(u64, Rank, RankSet)>,
+        /// Whether some rank has not finished, and when the last of the others did.
+        pub running: bool,
+        pub last_finish: Most<Nanos>,
         pub traced: RankSet,
         pub hubs: RankSet,
         pub clock_error: Most<Nanos>,
@@ -129,9 +134,13 @@ impl Survey {
     pub fn scope(self, size: u32) -> Scope {
         let suspects = self.busiest.iter().map(|&(_, rank, _)| rank).collect();
         let witnesses = crate::merge::merged(self.busiest.iter().map(|(_, _, peers)| peers.clone()));
-        let events = self.earliest_end.map(|end| Span::new(self.latest_start.0, end.0));
+        let finished = (!self.running).then_some(self.last_finish.0 + 1);
+        let events = self
+            .earliest_end
+            .map(|end| Span::new(self.latest_start.0, end.0.min(finished.unwrap_or(Nanos::MAX))));
         Scope {
             events: events.filter(|span| span.length() > 0),
+            finished,
             traced: self.traced,
             focus: Focus { size, suspects, witnesses, hubs: self.hubs },
             // Two clocks can err in opposite directions.
