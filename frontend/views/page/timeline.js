@@ -37,7 +37,7 @@ function coloursOf(figure) {
  */
 function firstView({ nanos, iteration, lanes }) {
   const calls = lanes.reduce((most, lane) => Math.max(most, lane.calls.starts.length), 1);
-  const span = Math.min(nanos, iteration * 4 || nanos, (nanos * 100) / calls);
+  const span = Math.min(nanos, iteration * 4 || nanos, (nanos * 60) / calls);
   const laneHeight = clamp(Math.floor(TALLEST / lanes.length), 17, 56);
   const height = TOP + Math.min(TALLEST, lanes.length * laneHeight);
   return { start: (nanos - span) / 2, span, scroll: 0, width: 0, height, laneHeight };

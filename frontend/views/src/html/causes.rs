@@ -50,7 +50,7 @@ fn card(report: &Report, loss: &Loss) -> Markup {
         article.card.loss {
             .size {
                 b { (percent(loss.share)) }
-                @if loss.margin() > 0.0 { span { "± " (percent(loss.margin())) } }
+                @if let Some(margin) = loss.margin() { span { "± " (percent(margin)) } }
                 (bar(loss.share))
             }
             div {

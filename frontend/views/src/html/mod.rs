@@ -28,9 +28,9 @@ type Section = fn(&Report) -> Option<Markup>;
 const SECTIONS: &[(&str, Section)] = &[
     ("Causes", causes::section),
     ("Network", network::section),
+    ("Timeline", timeline::section),
     ("Efficiency", efficiency::section),
     ("Ranks", ranks::section),
-    ("Timeline", timeline::section),
     ("Stacks", flame::section),
     ("Messages", matrix::section),
     ("Totals", totals::section),

@@ -57,7 +57,7 @@ fn map(ranks: &[RankTime], culprits: &RankSet, measure: &str, share: Share) -> H
     let blocks: Vec<_> = blocks.collect();
     let (least, most) =
         blocks.iter().fold((1.0, 0.0), |(least, most), (value, _)| (value.min(least), value.max(most)));
-    let low = f64::max(0.0, least.min(most - LEAST_RANGE));
+    let low = f64::max(0.0, least.min((least + most - LEAST_RANGE) / 2.0)).min(1.0 - LEAST_RANGE);
     let high = most.max(low + LEAST_RANGE);
     let cells = blocks.iter().map(|(value, set)| Cell {
         shade: Some((value - low) / (high - low)),

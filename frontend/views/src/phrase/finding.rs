@@ -18,10 +18,14 @@ pub(super) fn wait_with_share(finding: &Finding, share: Option<f64>) -> String {
     if finding.ranks.is_empty() {
         return if *site == Site::default() { name } else { format!("{name} in {}", caller(site)) };
     }
-    let waits = !finding.causes.is_empty() && !site.call.is_empty() && !is_among_threads(finding);
+    let waits = !finding.causes.is_empty() && !site.call.is_empty();
     let verb = agree(&finding.ranks, "blocks", "block");
     match waits {
         _ if *site == Site::default() => format!("{name} on {subject}"),
+        _ if is_among_threads(finding) && site.call.is_empty() => {
+            format!("{name}: the other threads of {subject} idle outside parallel regions")
+        }
+        _ if is_among_threads(finding) => format!("{name}: threads of {subject} at {}", caller(site)),
         true => format!("{name}: {subject} {verb} in {}", caller(site)),
         false => format!("{name}: {subject} in {}", caller(site)),
     }
@@ -32,6 +36,7 @@ pub fn caller(site: &Site) -> String {
     match site.call.as_str() {
         "" => function(&site.location),
         call if site.location == Location::default() => plain(call).into_owned(),
+        call if call.starts_with("omp ") => format!("`{}` in {}", plain(call), function(&site.location)),
         call => format!("{}, called from {}", plain(call), function(&site.location)),
     }
 }
@@ -50,6 +55,8 @@ pub(super) enum Role {
     InTurn,
     /// Threads wait for a thread of their own process.
     Thread,
+    /// The whole job has stopped for them.
+    Hung,
 }
 
 impl Role {
@@ -57,11 +64,13 @@ impl Role {
         if findings.clone().all(is_among_threads) {
             return Self::Thread;
         }
+        if findings.clone().any(|finding| finding.property == "no-progress") {
+            return Self::Hung;
+        }
         let mut peers = RankSet::default();
         findings.clone().for_each(|finding| peers.add(&finding.ranks));
-        let hung = findings.clone().any(|finding| finding.property == "no-progress");
         match peers.without(&cause.ranks).len() {
-            0 if cause.ranks.len() > 1 && !hung => Self::InTurn,
+            0 if cause.ranks.len() > 1 => Self::InTurn,
             peers => Self::Late { peers },
         }
     }
@@ -74,7 +83,7 @@ fn is_among_threads(finding: &Finding) -> bool {
 pub(super) fn sentence(cause: &Cause, role: Role) -> String {
     let culprits = ranks(&cause.ranks);
     let (subject, plural) = match role {
-        Role::Late { .. } => (culprits, cause.ranks.len() > 1),
+        Role::Late { .. } | Role::Hung => (culprits, cause.ranks.len() > 1),
         Role::InTurn => (format!("whichever of {culprits} is late"), false),
         Role::Thread => (format!("on {culprits}, the thread that others wait for"), false),
     };
@@ -104,6 +113,7 @@ pub(super) fn sentence(cause: &Cause, role: Role) -> String {
             let mostly = if known { ", most often" } else { "" };
             format!("{subject} {is} ready to run but {} no core{mostly}{inside}", say("has", "have"))
         }
+        (CauseKind::Mpi, _) if role == Role::Hung => format!("{subject} {is} stuck{inside}"),
         (CauseKind::Mpi, _) => format!("{subject} {is} busy communicating{inside}"),
         (CauseKind::Stopped, _) => format!("{subject} {is} stopped by a signal or a debugger{inside}"),
         (CauseKind::Deadlock, _) => format!("{subject} {is} deadlocked{inside}"),

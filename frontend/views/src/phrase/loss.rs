@@ -60,12 +60,13 @@ impl<'a> Loss<'a> {
     }
 
     /// Half the width of the share's interval, as if the parts' errors all pointed the same way.
-    pub fn margin(&self) -> f64 {
+    /// None if it is too small to show.
+    pub fn margin(&self) -> Option<f64> {
         let margins = self.parts.iter().filter(|part| part.finding.severity > 0.0).map(|part| {
             let [low, high] = part.finding.interval;
             (high - low) / 2.0 * part.share / part.finding.severity
         });
-        margins.sum()
+        Some(margins.sum()).filter(|&margin| margin >= 0.0005)
     }
 
     /// `44% of the job's time is lost waiting for rank 0`.
@@ -84,7 +85,7 @@ impl<'a> Loss<'a> {
             };
         };
         match self.role(cause) {
-            Role::Late { .. } => format!("is lost waiting for {}", ranks(&cause.ranks)),
+            Role::Late { .. } | Role::Hung => format!("is lost waiting for {}", ranks(&cause.ranks)),
             Role::InTurn => format!("is lost because {} are late in turn", ranks(&cause.ranks)),
             Role::Thread => "is lost by threads that wait for another thread".into(),
         }

@@ -46,7 +46,7 @@ pub fn counted(number: u64, noun: &str) -> String {
 }
 
 pub(super) fn rounded(value: f64) -> String {
-    if value.abs() < 9.95 { format!("{value:.1}") } else { format!("{value:.0}") }
+    if value.abs() < 9.95 { format!("{value:.1}") } else { count(value.round() as u64) }
 }
 
 #[cfg(test)]

@@ -61,10 +61,7 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn loss(&mut self, loss: &Loss) {
-        let margin = match loss.margin() {
-            margin if margin >= 0.0005 => format!(" (+-{})", percent(margin)),
-            _ => String::new(),
-        };
+        let margin = loss.margin().map(|margin| format!(" (+-{})", percent(margin))).unwrap_or_default();
         self.screen.heading(&(loss.title() + &margin), if loss.share >= 0.05 { BAD } else { UNSURE });
         let causes = if self.screen.style.verbose { &loss.causes } else { loss.main_causes() };
         for blame in causes {

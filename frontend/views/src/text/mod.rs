@@ -47,7 +47,8 @@ pub fn text(report: &Report, style: Style) -> String {
         screen.gap();
         return screen.finish() + &rankscope_logp::tables(network);
     }
-    if let Some(efficiency) = &report.efficiency {
+    // The efficiency of a job that stands still says nothing about its code.
+    if let Some(efficiency) = report.efficiency.as_ref().filter(|_| report.verdict != Verdict::NoProgress) {
         screen.paragraph(&phrase::efficiency(efficiency));
     }
     if let Some(split) = phrase::time_split(report) {

@@ -29,7 +29,7 @@ fn pages_work_in_a_browser_without_errors_or_network() {
 
     let small = &seen[0];
     assert_eq!(small["headline"], "30% of the job's time is lost waiting for rank 2; the cause is in refine");
-    let sections = ["Causes", "Efficiency", "Ranks", "Timeline", "Stacks", "Messages", "Totals", "Search"];
+    let sections = ["Causes", "Timeline", "Efficiency", "Ranks", "Stacks", "Messages", "Totals", "Search"];
     assert_eq!(small["sections"], json!(sections));
     assert_eq!(small["marked"], "        split(&mesh->cell[i]);");
     assert_eq!(small["rank"], "rank 2: 97% in the program's own code");

@@ -87,6 +87,9 @@ fn a_large_hybrid_job_stays_short() {
         "findings": [
             {"property": "omp-serial", "severity": 0.2, "confidence": 1, "ranks": "0-131071",
              "site": {"function": "step"}, "causes": [{"ranks": "0-131071", "function": "pack", "share": 1}]},
+            {"property": "omp-imbalance", "severity": 0.04, "confidence": 1, "ranks": "7",
+             "site": {"call": "omp parallel", "function": "sweep"},
+             "causes": [{"ranks": "7", "function": "cell", "ratio": 2, "share": 1}]},
             {"property": "wait-at-barrier", "severity": 0.15, "confidence": 1, "ranks": "0-131071",
              "site": {"call": "MPI_Barrier", "function": "step"},
              "causes": [{"ranks": scattered, "function": "log", "kind": "io", "share": 0.5},
