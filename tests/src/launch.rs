@@ -29,6 +29,7 @@ pub struct Launch {
     mpi: Mpi,
     ranks: u32,
     share_cores: bool,
+    has_launcher: bool,
     before: Vec<OsString>,
     executable: Executable,
     arguments: Vec<OsString>,
@@ -55,6 +56,7 @@ impl Launch {
             mpi,
             ranks,
             share_cores: ranks > RANKS_THAT_COMPUTE,
+            has_launcher: true,
             before: Vec::new(),
             executable,
             arguments: Vec::new(),
@@ -79,6 +81,11 @@ impl Launch {
     pub fn before_program(mut self, words: &[&str]) -> Self {
         self.before.extend(words.iter().map(OsString::from));
         self
+    }
+
+    /// For a program without MPI.
+    pub fn without_launcher(self) -> Self {
+        Self { has_launcher: false, ..self }
     }
 
     /// A variable of the launcher, which ranks on its host inherit.
@@ -180,7 +187,8 @@ impl Launch {
 
     /// The launcher and all its arguments, for a folder from [`Self::prepare`].
     pub fn command_line(&self, folder: &Folder) -> Vec<OsString> {
-        let mut words = self.mpi.launcher(self.ranks, self.share_cores);
+        let mut words =
+            if self.has_launcher { self.mpi.launcher(self.ranks, self.share_cores) } else { Vec::new() };
         words.extend_from_slice(&self.before);
         words.push(match &self.executable {
             Executable::Built(path) => folder.reachable(path).into(),

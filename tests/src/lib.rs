@@ -22,6 +22,6 @@ pub use job::Job;
 pub use launch::Launch;
 pub use mpi::Mpi;
 pub use process::{Output, Process, wait_until};
-pub use program::Program;
+pub use program::{OpenMp, Program};
 pub use tool::Measured;
 pub use turn::Turn;

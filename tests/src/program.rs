@@ -18,18 +18,26 @@ const SYSTEM_COMPILERS: [(&str, &str); 6] = [
     ("MPICH_FC", "gfortran"),
 ];
 
+/// An OpenMP runtime, with the compilers that use it.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum OpenMp {
+    Gnu,
+    Llvm,
+}
+
 /// A source file in C, C++, Fortran, Python or Rust. It may use `tests/planted/support`.
 #[derive(Clone, Debug, Hash)]
 pub struct Program {
     source: PathBuf,
     mpi: Mpi,
     flags: Vec<String>,
+    openmp: Option<OpenMp>,
 }
 
 impl Program {
     /// The path is relative to `tests/planted`.
     pub fn new(source: impl AsRef<Path>) -> Self {
-        Self { source: paths::planted(source), mpi: Mpi::default(), flags: Vec::new() }
+        Self { source: paths::planted(source), mpi: Mpi::default(), flags: Vec::new(), openmp: None }
     }
 
     pub fn mpi(mut self, mpi: Mpi) -> Self {
@@ -41,6 +49,17 @@ impl Program {
     pub fn flags(mut self, flags: &[&str]) -> Self {
         self.flags.extend(flags.iter().map(ToString::to_string));
         self
+    }
+
+    /// A program that calls no MPI function is then not linked to MPI.
+    pub fn openmp(mut self, runtime: OpenMp) -> Self {
+        self.openmp = Some(runtime);
+        let is_gfortran_on_libomp = runtime == OpenMp::Llvm && self.language().starts_with(['f', 'F']);
+        self.flags(&["-fopenmp", "-Wl,--as-needed"]).flags(if is_gfortran_on_libomp {
+            &["-l:libomp.so.5"]
+        } else {
+            &[]
+        })
     }
 
     pub fn source(&self) -> &Path {
@@ -93,6 +112,14 @@ impl Program {
         };
         let mut compiler = Command::new(self.mpi.command(wrapper));
         compiler.envs(SYSTEM_COMPILERS).args(["-O2", "-g", "-pthread", "-I"]).arg(&support);
+        if self.openmp == Some(OpenMp::Llvm) {
+            compiler.envs([
+                ("OMPI_CC", "clang"),
+                ("OMPI_CXX", "clang++"),
+                ("MPICH_CC", "clang"),
+                ("MPICH_CXX", "clang++"),
+            ]);
+        }
         compiler.args(self.mpi.link_flag());
         run(compiler.args(modules).arg(&self.source).arg("planted.o").args(&self.flags).arg("-o").arg(built));
     }

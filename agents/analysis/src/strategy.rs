@@ -127,6 +127,8 @@ pub struct Digest {
     /// Whether the open window has events up to now, and so can be extended.
     pub extendable: bool,
     pub mpi: Share,
+    /// The time that OpenMP threads lose to each other.
+    pub openmp: Share,
     /// Whether MPI calls were seen again and again, so that no long phase hides behind the shares.
     pub recurs: bool,
     /// How long no MPI call has completed.

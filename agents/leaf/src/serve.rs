@@ -61,7 +61,7 @@ impl<S: Source> Leaf<S> {
                 Ok(wish) => reply.wish = wish,
                 Err(error) => reply.errors = [error.to_string()].into(),
             },
-            Order::Prepare(probes) => self.source.prepare(&probes),
+            Order::Prepare(probes) => self.source.prepare(&probes, &self.wishes),
             Order::Begin(window) => {
                 let probe_until = window.probe_until.map(|instant| clock.to_local(instant));
                 self.source.begin(
@@ -118,6 +118,10 @@ fn to_root(seen: &mut Observation, clock: Clock) {
     for sample in seen.threads.iter_mut().flat_map(|thread| &mut thread.samples) {
         convert(&mut sample.span);
         sample.at = clock.to_root(sample.at);
+    }
+    if let Some(trace) = &mut seen.openmp {
+        convert(&mut trace.span);
+        trace.events.iter_mut().for_each(|event| event.at = clock.to_root(event.at));
     }
     if let Some(trace) = &mut seen.trace {
         convert(&mut trace.span);

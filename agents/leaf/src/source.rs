@@ -20,7 +20,7 @@ pub trait Source {
     fn reset(&mut self);
 
     /// Gets these probes ready to be switched on at once.
-    fn prepare(&mut self, probes: &Probes);
+    fn prepare(&mut self, probes: &Probes, wishes: &BTreeMap<Rank, RankWish>);
 
     /// Opens a window, or prolongs the open one if it has the same number.
     fn begin(&mut self, window: &Window, wishes: &BTreeMap<Rank, RankWish>);

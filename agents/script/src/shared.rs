@@ -7,6 +7,7 @@ use itertools::Itertools;
 #[rustfmt::skip]
 const FILES: &[&str] = &[
     include_str!("../strategies/shared/waits.rhai"),
+    include_str!("../strategies/shared/threads.rhai"),
     include_str!("../strategies/shared/steps.rhai"),
 ];
 

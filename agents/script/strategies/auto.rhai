@@ -1,6 +1,10 @@
 //! Looks from outside, and enters the ranks only if time is lost
 
 fn next(job) {
+    with_threads(among_ranks(job), job)
+}
+
+fn among_ranks(job) {
     if job.enter || job.spent("count") > 0.0 { return find_waits(job); }
 
     let clear = job.mpi >= 4.0 * holds_at()

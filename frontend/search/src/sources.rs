@@ -1,5 +1,7 @@
 //! Keeps the source lines around each finding and cause, so that a report can show them anywhere.
 
+mod directives;
+
 use std::path::Path;
 
 use rankscope_report::Report;
@@ -9,6 +11,7 @@ const LARGEST_FILE: u64 = 32 << 20;
 const LONGEST_LINE: usize = 400;
 
 pub fn keep(report: &mut Report) {
+    directives::find(report);
     let findings = report.findings.iter();
     let places = findings.flat_map(|finding| {
         finding.causes.iter().map(|cause| &cause.location).chain([&finding.site.location])

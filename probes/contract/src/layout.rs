@@ -123,6 +123,7 @@ pub struct Measurements {
     pub group_words: [AtomicU32; GROUP_WORDS],
     /// The chunks' [`Record`](crate::Record)s. Chunk 0 takes what nobody will read.
     pub ring: [Word; CHUNKS * CHUNK_WORDS],
+    pub openmp: crate::OpenMpLog,
 }
 
 /// The state of one thread, which alone writes it.
@@ -247,4 +248,4 @@ impl ChunkOwner {
 
 const _: () = assert!(SiteKey::LANE_SHIFT + LANES.ilog2() == u64::BITS);
 const _: () = assert!(size_of::<Lane>() == 128 && size_of::<Site>() == 128);
-const _: () = assert!(size_of::<Shared>() == 3004 << 10, "a new layout needs a new VERSION");
+const _: () = assert!(size_of::<Shared>() == 7136 << 10, "a new layout needs a new VERSION");

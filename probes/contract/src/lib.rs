@@ -6,12 +6,14 @@
 
 mod group;
 mod layout;
+mod openmp;
 mod pulse;
 mod record;
 mod x86_64;
 
 pub use group::*;
 pub use layout::*;
+pub use openmp::*;
 pub use pulse::*;
 pub use record::*;
 pub use x86_64::ticks;
@@ -44,6 +46,7 @@ pub mod family {
     /// holds only while these are watched.
     pub const HANDLES: u32 = 1 << 4;
     pub const MPI: u32 = POINT_TO_POINT | COLLECTIVE | ONE_SIDED | FILE_IO | HANDLES;
+    pub const OPENMP: u32 = 1 << 5;
 }
 
 /// Values of [`Header::mpi`]: what the probe found in its process.

@@ -10,23 +10,26 @@ mod lobby;
 mod measure;
 mod memory;
 mod mpi;
+mod openmp;
 mod slots;
 mod x86_64;
 
 use x86_64 as machine;
 
 /// Everything that can be wrapped.
-const CATALOGUES: &[&dyn slots::Catalogue] = &[&mpi::MpiCalls];
+const CATALOGUES: &[&dyn slots::Catalogue] = &[&mpi::MpiCalls, &openmp::OpenMpCalls];
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = on_load;
 
 /// An injected probe starts at once. A preloaded one may be in a shell or a launcher, and does
-/// nothing unless `MPI_Init` is called.
+/// nothing unless `MPI_Init` is called or the program is an OpenMP program without MPI.
 extern "C" fn on_load() {
     if !lobby::is_preloaded() {
         keeping_errno(|| control::Control::new().map(control::Control::spawn));
+    } else if openmp::is_plain_program() {
+        keeping_errno(|| lobby::Invitation::take().map(lobby::Invitation::accept_alone));
     }
 }
 

@@ -32,6 +32,7 @@ pub struct Invitation {
     mode: Mode,
     /// Absent on another host.
     lobby: Option<OwnedFd>,
+    is_frontends_child: bool,
 }
 
 impl Invitation {
@@ -41,13 +42,20 @@ impl Invitation {
         let value = take_variable()?;
         let mut fields = value.splitn(3, ':');
         let (mode, host, socket) = (fields.next()?.parse().ok()?, fields.next()?, fields.next()?);
-        let lobby = connect(socket).map(|(lobby, frontend)| {
+        let connection = connect(socket);
+        let parent = std::os::unix::process::parent_id() as libc::pid_t;
+        let is_frontends_child = connection.as_ref().is_some_and(|(_, frontend)| *frontend == parent);
+        let lobby = connection.map(|(lobby, frontend)| {
             // SAFETY: this takes no pointers. It fails, harmlessly, where there is no Yama.
             unsafe { libc::prctl(libc::PR_SET_PTRACER, frontend as libc::c_ulong) };
             lobby
         });
         let own_host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-        (lobby.is_some() || own_host.trim_end() != host).then(|| Self { mode: Pulse(mode).mode(), lobby })
+        (lobby.is_some() || own_host.trim_end() != host).then(|| Self {
+            mode: Pulse(mode).mode(),
+            lobby,
+            is_frontends_child,
+        })
     }
 
     pub fn accept(self, rank: u32, size: u32) {
@@ -62,6 +70,19 @@ impl Invitation {
             if self.lobby.is_some() { Duration::ZERO } else { REMOTE_PATIENCE },
         );
         if let Some(lobby) = &self.lobby {
+            send_descriptor(lobby, control.memory);
+        }
+        control.spawn();
+    }
+
+    /// For a program without MPI. One that a script starts may only prepare the real job, so it is
+    /// not announced; if it lasts, the frontend finds it.
+    pub fn accept_alone(self) {
+        let Some(mut control) = Control::new() else { return };
+        HEADER.size.set(1);
+        control.saves_maps = true;
+        if let Some(lobby) = self.lobby.as_ref().filter(|_| self.is_frontends_child) {
+            control.begin(Mode::Off, 0, Duration::ZERO);
             send_descriptor(lobby, control.memory);
         }
         control.spawn();

@@ -156,7 +156,7 @@ impl Source for Simulated {
         self.totals = Default::default();
     }
 
-    fn prepare(&mut self, probes: &Probes) {
+    fn prepare(&mut self, probes: &Probes, _: &BTreeMap<Rank, RankWish>) {
         self.entered |= probes.mpi != MpiProbe::Off;
     }
 

@@ -15,5 +15,6 @@ mod gain;
 mod hangs;
 mod lammps;
 mod languages;
+mod openmp;
 mod properties;
 mod waits;

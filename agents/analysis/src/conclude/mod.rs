@@ -143,6 +143,7 @@ impl<'a> Context<'a> {
         let causes = report.findings.iter().flat_map(|finding| &finding.causes);
         *digest = Digest {
             mpi,
+            openmp: openmp::share(self),
             quiet,
             recurs: evidence.tally.sampled.mpi().batches_seen() >= 3,
             shut_out: evidence.coverage.entered.is_empty() && !evidence.coverage.sampled_only.is_empty(),

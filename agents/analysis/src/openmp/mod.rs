@@ -8,6 +8,8 @@ mod recorded;
 mod replay;
 mod sampled;
 mod team;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! The real ranks of one leaf.
 
 mod expense;
+mod openmp;
 mod rank;
 
 use std::collections::BTreeMap;
@@ -113,13 +114,19 @@ impl Source for Host {
         self.not_overhead = process_cpu();
     }
 
-    fn prepare(&mut self, probes: &Probes) {
-        if probes.mpi != MpiProbe::Off && self.ranks.iter().any(LiveRank::may_enter) {
+    fn prepare(&mut self, probes: &Probes, wishes: &BTreeMap<Rank, RankWish>) {
+        for rank in &mut self.ranks {
+            rank.local = wishes.get(&rank.rank).map(|wish| wish.probes.clone()).unwrap_or_default();
+        }
+        let is_wanted = |rank: &LiveRank| probes.mpi != MpiProbe::Off || rank.has_probe_inside();
+        if self.ranks.iter().any(|rank| is_wanted(rank) && rank.may_enter()) {
             self.as_set_up(|host| {
                 let each = host.ranks.len().div_ceil(ENTERING_AT_ONCE);
                 std::thread::scope(|scope| {
                     for ranks in host.ranks.chunks_mut(each) {
-                        scope.spawn(|| ranks.iter_mut().for_each(LiveRank::enter));
+                        scope.spawn(|| {
+                            ranks.iter_mut().filter(|rank| is_wanted(rank)).for_each(LiveRank::enter)
+                        });
                     }
                 });
             });
@@ -139,19 +146,25 @@ impl Source for Host {
         for rank in &mut self.ranks {
             rank.sample_at(window.hertz * wishes.get(&rank.rank).map_or(1.0, |wish| wish.density));
         }
-        if self.window.as_ref().is_none_or(|open| open.number != window.number) {
+        let is_new = self.window.as_ref().is_none_or(|open| open.number != window.number);
+        if is_new {
             std::thread::sleep(Duration::from_nanos(window.start.saturating_sub(now()).min(SECOND)));
             for rank in &mut self.ranks {
                 let share = rank.expense.call_rate / all_calls + 1.0 / count;
                 rank.open_window(&window.probes, (EVENT_POOL * share) as usize);
             }
         }
+        self.ranks.iter_mut().for_each(|rank| rank.switch_local(is_new, window.hertz));
         self.window = Some(window.clone());
     }
 
     fn rest(&mut self) {
         self.switch_mpi(&Probes::default());
-        self.ranks.iter_mut().for_each(|rank| rank.sample_at(0.0));
+        for rank in &mut self.ranks {
+            rank.sample_at(0.0);
+            rank.local.clear();
+            rank.switch_local(true, 0.0);
+        }
         if let Some(window) = &mut self.window {
             (window.hertz, window.probe_until) = (0.0, None);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Table;
 use rankscope_analysis::observation::Observation;
-use rankscope_analysis::strategy::{MpiProbe, Probes};
+use rankscope_analysis::strategy::{LOCAL_PROBES, MpiProbe, Probes};
 use rankscope_data::{
     CodeAddress, Family, ModuleId, Nanos, Rank, RankSet, Site, Span, ThreadSamples, Totals,
 };
@@ -15,6 +15,7 @@ use rankscope_stacks::{AddressSpace, Modules, Sampler};
 use rankscope_tree::now;
 
 use super::expense::Expense;
+use super::openmp::OpenMpProbe;
 
 /// All of a rank's threads together are sampled no more often than this.
 const MOST_SAMPLES: f64 = 4000.0;
@@ -23,6 +24,9 @@ pub struct LiveRank {
     pub rank: Rank,
     pub sampler: Option<Sampler>,
     pub expense: Expense,
+    /// The probes that are wanted here, of those that need no other rank.
+    pub local: Vec<&'static str>,
+    openmp: OpenMpProbe,
     pid: u32,
     process: Option<RankProcess>,
     modules: Modules,
@@ -53,6 +57,8 @@ impl LiveRank {
             rank,
             sampler: None,
             expense: Expense::default(),
+            local: Vec::new(),
+            openmp: OpenMpProbe::default(),
             pid,
             process,
             modules: modules.clone(),
@@ -125,6 +131,18 @@ impl LiveRank {
         if !stays {
             self.switch(probes.mpi.min(MpiProbe::Count), probes);
         }
+        if self.local.contains(&"openmp") {
+            self.openmp.prepare(self.link.as_mut());
+        }
+    }
+
+    pub fn has_probe_inside(&self) -> bool {
+        LOCAL_PROBES.iter().any(|probe| probe.enters && self.local.contains(&probe.name))
+    }
+
+    pub fn switch_local(&mut self, is_new_window: bool, hertz: f64) {
+        let Some(link) = &mut self.link else { return };
+        self.openmp.switch(link, self.local.contains(&"openmp"), is_new_window, hertz);
     }
 
     pub fn is_ready(&self) -> bool {
@@ -182,6 +200,7 @@ impl LiveRank {
 
     pub fn poll(&mut self) {
         self.renew();
+        self.link.iter_mut().for_each(|link| self.openmp.poll(link));
         self.sampler.iter_mut().for_each(Sampler::poll);
     }
 
@@ -190,6 +209,7 @@ impl LiveRank {
         let totals = self.with_link(|link, locate| link.totals(locate)).unwrap_or_default();
         self.earlier = (totals.into_iter().collect(), self.sampler.as_ref().map_or(0, Sampler::cost));
         self.expense.reset();
+        self.openmp = OpenMpProbe::default();
     }
 
     /// Reads the probe, with a way to name its addresses even if the rank has ended.
@@ -241,6 +261,9 @@ impl LiveRank {
             self.threads.values().filter(|thread| !thread.samples.is_empty()).cloned().collect();
         let sampling = self.sampler.as_ref().map_or(0, Sampler::cost).saturating_sub(self.earlier.1);
         cost.spent.0 += sampling / threads.len().max(1) as u64;
+        let openmp =
+            self.openmp.is_on().then(|| self.with_link(|link, locate| link.openmp_trace(locate))?).flatten();
+        cost.spent.0 += self.openmp.spent(openmp.as_ref(), threads.len());
         let last_call = trace.iter().filter_map(|trace| trace.calls.last()).map(|call| call.span.end);
         let end = self.ended_at.map_or(until, |ended| last_call.fold(ended, Nanos::max).min(until));
         Observation {
@@ -249,7 +272,7 @@ impl LiveRank {
             span: Span::new(self.window_start, end.max(self.window_start)),
             threads,
             trace,
-            openmp: None,
+            openmp,
             totals,
             probed: self.window_probe != MpiProbe::Off,
             stopped: self.is_stopped(),

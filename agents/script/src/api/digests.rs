@@ -25,6 +25,7 @@ pub fn register(engine: &mut Engine) {
         iterations,
         extendable,
         mpi,
+        openmp,
         recurs,
         quiet,
         verdict = verdict(job.verdict),

@@ -7,6 +7,7 @@ mod error;
 mod link;
 mod lobby;
 mod memory;
+mod openmp;
 mod preload;
 mod trace;
 mod window;

@@ -10,6 +10,7 @@ use rankscope_data::{Family, Site, Span, Totals, Trace};
 
 use crate::clock::{Reading, Scale, nanos_per_tick};
 use crate::memory::{self, Memory};
+use crate::openmp::OpenMpWindow;
 use crate::window::Window;
 use crate::{Arrival, LinkError, Locate, Mode, trace};
 
@@ -27,11 +28,14 @@ pub struct Cost {
 
 /// Dropping it turns the probe off.
 pub struct Link {
-    memory: Memory,
+    pub(crate) memory: Memory,
     mode: Mode,
     families: u32,
     /// Families that stay on in every mode: a preloaded probe keeps track of handles throughout.
     standing: u32,
+    /// Families of the probes that need no other rank, which come and go by themselves.
+    local: u32,
+    pub(crate) openmp: Option<OpenMpWindow>,
     request: u32,
     exact_times: bool,
     event_limit: usize,
@@ -67,6 +71,8 @@ impl Link {
         }
         match header.mpi.load(Acquire) {
             mpi_state::READY => {}
+            // Only a preloaded probe in a plain OpenMP program has a size without MPI.
+            mpi_state::ABSENT if header.size.get() == 1 => {}
             mpi_state::ABSENT => return Err(LinkError::NoSharedMpi),
             mpi_state::NOT_INITIALISED => return Err(LinkError::NotInitialised),
             _ => return Err(LinkError::UnknownAbi),
@@ -81,6 +87,8 @@ impl Link {
             mode,
             families: header.families.load(Acquire),
             standing: if continues { family::HANDLES } else { 0 },
+            local: 0,
+            openmp: None,
             request: header.asked.load(Acquire),
             exact_times: false,
             event_limit: DEFAULT_EVENT_LIMIT,
@@ -116,7 +124,7 @@ impl Link {
         } else if let Some(window) = self.window.as_mut().filter(|_| mode != Mode::Events) {
             window.close(ticks());
         }
-        self.memory.header.families.store(families, Release);
+        self.memory.header.families.store(families | self.local, Release);
         self.renew();
         if repatches {
             self.request = self.memory.ask();
@@ -124,10 +132,20 @@ impl Link {
         self.poll()
     }
 
+    /// Patches or restores the slots of a family that is not MPI's. A window of MPI events stays open.
+    pub(crate) fn set_local(&mut self, family: u32, on: bool) {
+        let local = if on { self.local | family } else { self.local & !family };
+        if local != std::mem::replace(&mut self.local, local) {
+            self.memory.header.families.store(self.families | local, Release);
+            self.request = self.memory.ask();
+        }
+    }
+
     /// Whether the slots are as last asked.
     pub fn settled(&self) -> bool {
         let header = &self.memory.header;
-        header.served.load(Acquire) == self.request && header.patched.load(Acquire) == self.families
+        header.served.load(Acquire) == self.request
+            && header.patched.load(Acquire) == self.families | self.local
     }
 
     /// Times every call in `Count` mode.
@@ -167,6 +185,7 @@ impl Link {
         }
         self.renew();
         if lapsed {
+            self.end_openmp_window(self.memory.header.lapsed_at.get());
             self.request = self.memory.ask();
         }
         Ok(())

@@ -11,6 +11,8 @@ use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
 use crate::machine::{GLOB_DAT, JUMP_SLOT, PAGE};
 
+const VERSION_HIDDEN: u16 = 1 << 15;
+const DT_VERSYM: u64 = 0x6fff_fff0;
 const DT_PLTRELSZ: u64 = 2;
 const DT_STRTAB: u64 = 5;
 const DT_SYMTAB: u64 = 6;
@@ -102,7 +104,10 @@ impl<'a> Module<'a> {
         // SAFETY: the loader itself relies on these tables.
         unsafe {
             let symbol = &*(self.symbols as *const Elf64_Sym).add(index as usize);
-            let definition = (symbol.st_shndx != 0).then(|| self.base.wrapping_add(symbol.st_value as usize));
+            // An old version of a function, such as libgomp's first locks, may take other arguments.
+            let version = self.table(DT_VERSYM).map_or(0, |table| *(table as *const u16).add(index as usize));
+            let definition = (symbol.st_shndx != 0 && version & VERSION_HIDDEN == 0)
+                .then(|| self.base.wrapping_add(symbol.st_value as usize));
             (CStr::from_ptr((self.strings + symbol.st_name as usize) as *const _), definition)
         }
     }

@@ -1,9 +1,11 @@
 //! All that depends on the processor and its calling convention.
 
 mod entries;
+mod spread;
 mod stubs;
 
 pub use entries::{Arguments, Wrapper, entry, entry_with_arity};
+pub use spread::{Spread, body_stub, openmp_entry};
 pub use stubs::{stub, stub_index};
 
 /// Relocations that fill an import slot.

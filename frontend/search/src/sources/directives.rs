@@ -1,0 +1,64 @@
+//! Moves an OpenMP finding to the line of its directive.
+//!
+//! gcc gives some of its calls into the runtime no line of their own, so they get that of whatever
+//! code comes before them. gfortran gives others the line at which the construct ends.
+
+use std::path::Path;
+
+use rankscope_report::{Report, Site};
+
+const FARTHEST: usize = 200;
+
+pub fn find(report: &mut Report) {
+    for Site { call, location } in report.findings.iter_mut().map(|finding| &mut finding.site) {
+        let Some(construct) = call.strip_prefix("omp ") else { continue };
+        let Some((file, line)) = location.file.as_ref().zip(location.line) else { continue };
+        let found = super::read(Path::new(file)).and_then(|text| directive_line(&text, construct, line));
+        location.line = found.or(location.line);
+    }
+}
+
+fn directive_line(text: &str, construct: &str, line: u32) -> Option<u32> {
+    // With how many lines below the call's its directive can be.
+    let (words, below): (&[&str], usize) = match construct {
+        "barrier" => (&["barrier", "for", "do", "loop", "sections", "workshare", "single"], 0),
+        "single" => (&["single", "master", "masked"], 8),
+        "for" => (&["for", "do", "loop", "sections"], 0),
+        "task" => (&["task", "taskloop"], 0),
+        "taskwait" => (&["taskwait", "taskgroup"], 2),
+        "parallel" | "critical" | "ordered" => (&[construct], 2),
+        _ => return None,
+    };
+    let line = line as usize;
+    let near = (1..).zip(text.lines()).take(line + below).skip(line.saturating_sub(FARTHEST));
+    let directives = near.filter(|(_, text)| opens(text, words)).map(|(number, _): (usize, _)| number);
+    directives.min_by_key(|number| number.abs_diff(line)).map(|number| number as u32)
+}
+
+fn opens(line: &str, constructs: &[&str]) -> bool {
+    let line = line.trim_start().to_ascii_lowercase();
+    let in_c =
+        || line.strip_prefix('#')?.trim_start().strip_prefix("pragma")?.trim_start().strip_prefix("omp");
+    let in_fortran = || line.strip_prefix(['!', 'c', '*'])?.strip_prefix("$omp");
+    let clauses =
+        in_c().or_else(in_fortran).and_then(|rest| rest.split(['/', '!']).next()).unwrap_or_default();
+    let mut words = clauses
+        .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .filter(|word| !word.is_empty());
+    words.clone().next() != Some("end") && words.any(|word| constructs.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::directive_line;
+
+    #[test]
+    fn a_call_moves_to_its_own_directive() {
+        let c = "#pragma omp parallel // for all\n{\nf();\n  # pragma omp single\ng();\n#pragma omp for\nfor (;;)\nh();\n}";
+        assert_eq!(directive_line(c, "single", 3), Some(4));
+        assert_eq!(directive_line(c, "barrier", 8), Some(6));
+        assert_eq!(directive_line(c, "for", 3), None);
+        let fortran = "!$OMP PARALLEL DO\r\ndo i = 1, n\r\nend do\r\n!$OMP END PARALLEL DO\r\n";
+        assert_eq!(directive_line(fortran, "parallel", 4), Some(1));
+    }
+}

@@ -1,0 +1,84 @@
+//! What the OpenMP probe adds to each construct, from alternating slices of one run.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
+
+use rankscope_data::{CodeAddress, ModuleId};
+use rankscope_link::{Link, Lobby, Mode};
+use rankscope_tests::{OpenMp, Program, Turn, wait_until};
+
+const CONSTRUCTS: [&str; 7] = ["region", "barrier", "single", "chunk", "critical", "lock", "task"];
+const COUNT: usize = 4_000;
+const SLICES: usize = 41;
+const MOST_NANOS: f64 = 60.0;
+
+struct Subject {
+    child: Child,
+    answers: Lines<BufReader<ChildStdout>>,
+    link: Link,
+    _lobby: Lobby,
+}
+
+impl Subject {
+    fn start(runtime: OpenMp, threads: usize) -> Self {
+        let program = Program::new("openmp/constructs.c").openmp(runtime).flags(&["-fPIC"]).build();
+        let mut lobby = Lobby::open(Mode::Off).unwrap();
+        let mut command = Command::new(program);
+        command
+            .envs(lobby.environment())
+            .env("OMP_NUM_THREADS", threads.to_string())
+            .env("OMP_PROC_BIND", "true");
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+        assert_eq!(answers.next().unwrap().unwrap(), "ready");
+        let link = Link::adopt(&lobby.arrivals(Duration::from_secs(10))[0]).unwrap();
+        Self { child, answers, link, _lobby: lobby }
+    }
+
+    fn slice(&mut self, construct: &str, on: bool) -> f64 {
+        if on {
+            self.link.record_openmp(usize::MAX / 4, 2)
+        } else {
+            self.link.stop_openmp()
+        }
+        wait_until("the slots are switched", || self.link.poll().is_ok() && self.link.settled());
+        writeln!(self.child.stdin.as_ref().unwrap(), "{construct} {COUNT}").unwrap();
+        let answer = self.answers.next().unwrap().unwrap();
+        let (nanos, arrival) = answer.split_once(' ').unwrap();
+        assert_eq!(arrival.contains("omp.so"), !on, "calls arrive in {arrival}");
+        if on {
+            let trace =
+                self.link.openmp_trace(&mut |offset| CodeAddress { module: ModuleId::UNKNOWN, offset });
+            assert!(trace.unwrap().events.len() >= COUNT, "{construct} was not recorded");
+        }
+        nanos.parse().unwrap()
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn main() {
+    let _turn = Turn::take();
+    let mut worst: f64 = 0.0;
+    for (runtime, threads) in [(OpenMp::Gnu, 1), (OpenMp::Llvm, 1), (OpenMp::Gnu, 2), (OpenMp::Llvm, 2)] {
+        let mut subject = Subject::start(runtime, threads);
+        for construct in CONSTRUCTS {
+            let pair = |_| {
+                let off = subject.slice(construct, false);
+                (off, subject.slice(construct, true) - off)
+            };
+            let (off, added): (Vec<_>, Vec<_>) = (0..SLICES).map(pair).unzip();
+            let (off, added) = (median(off), median(added));
+            println!("{runtime:?}, team of {threads}, {construct:8} {off:7.1} ns, {added:+6.1} ns when on");
+            // In a team, threads that meet or queue also pay for each other's delay.
+            worst = worst.max(if threads == 1 { added } else { 0.0 });
+        }
+        subject.child.wait().unwrap();
+    }
+    println!("When off, calls went straight to the runtime. When on, a thread paid at most {worst:.1} ns.");
+    assert!(worst <= MOST_NANOS, "the target is {MOST_NANOS} ns");
+}
