@@ -79,12 +79,21 @@ fn mpi(pid: u32, environment: &Environment) -> String {
     }
     let path = proc::path(pid, "root").join(library.path.strip_prefix("/").unwrap_or(&library.path));
     let bytes = fs::read(path).unwrap_or_default();
-    let makers = [("Intel(R) MPI Library", "Intel MPI"), ("MVAPICH", "MVAPICH"), ("ompi_mpi_comm_world", "Open MPI"), ("MPICH", "MPICH")];
-    let Some((_, name)) = makers.into_iter().find(|(marker, _)| memchr::memmem::find(&bytes, marker.as_bytes()).is_some()) else {
+    let makers = [
+        ("Intel(R) MPI Library", "Intel MPI"),
+        ("MVAPICH", "MVAPICH"),
+        ("ompi_mpi_comm_world", "Open MPI"),
+        ("MPICH", "MPICH"),
+    ];
+    let Some((_, name)) =
+        makers.into_iter().find(|(marker, _)| memchr::memmem::find(&bytes, marker.as_bytes()).is_some())
+    else {
         return "MPI".to_owned();
     };
     // Open MPI and MPICH keep their version as a string of its own.
-    let is_version = |text: &&str| text.split('.').filter(|part| part.parse::<u8>().is_ok()).count() == 3 && text.split('.').count() == 3;
+    let is_version = |text: &&str| {
+        text.split('.').filter(|part| part.parse::<u8>().is_ok()).count() == 3 && text.split('.').count() == 3
+    };
     let short = bytes.split(|&byte| byte == 0).filter(|text| (5..9).contains(&text.len()));
     match short.filter_map(|text| str::from_utf8(text).ok()).filter(is_version).collect::<BTreeSet<_>>() {
         versions if versions.len() == 1 => format!("{name} {}", versions.into_iter().collect::<String>()),
