@@ -4,12 +4,14 @@
 
 mod calls;
 mod code;
+mod node;
 mod openmp;
 mod ranks;
 mod samples;
 
 pub use calls::*;
 pub use code::*;
+pub use node::*;
 pub use openmp::*;
 pub use ranks::*;
 pub use samples::*;
