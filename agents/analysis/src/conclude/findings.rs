@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rankscope_data::{Activity, Nanos, RankSet, Site};
+use rankscope_data::{Activity, Nanos, RankSet, Site, ThreadState};
 use rankscope_report::{self as report, Cause, CauseKind, Finding, Location};
 
 use super::names::{as_shown, heaviest};
@@ -89,7 +89,12 @@ fn parts_of<'a>(context: &Context<'a>, site: &'a Site, times: &'a SiteTime) -> V
     }
     let looped =
         if is_one_ranks_loop(context, times) { ratio(times.looped.total, times.time.total) } else { 0.0 };
-    let transfers = Transfers { site: times, time: rest.scaled(1.0 - looped), network: context.network };
+    let transfers = Transfers {
+        site: times,
+        time: rest.scaled(1.0 - looped),
+        network: context.network,
+        on_cpu: on_cpu(context, site),
+    };
     let fact = Some(transfers.describe_loop(context.evidence.balance.hosts.len() as u32));
     parts.push(Part {
         fact,
@@ -103,6 +108,16 @@ fn parts_of<'a>(context: &Context<'a>, site: &'a Site, times: &'a SiteTime) -> V
             .map(|(property, time, fact)| Part { fact, ..part(property, time, None) }),
     );
     parts
+}
+
+fn on_cpu(context: &Context, site: &Site) -> f64 {
+    if context.network.is_none() {
+        return 1.0;
+    }
+    let sampled = context.evidence.tally.profiles.values().flatten();
+    let here = sampled.filter(|((id, _), _)| context.stack(*id).callee.as_ref() == Some(&site.call));
+    let preempted = here.clone().filter(|((_, state), _)| *state == ThreadState::Preempted);
+    1.0 - ratio(preempted.map(|(_, nanos)| nanos).sum(), here.map(|(_, nanos)| nanos).sum())
 }
 
 /// If most ranks loop over all others, it is an exchange between neighbours or all-to-all.

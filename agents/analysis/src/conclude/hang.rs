@@ -15,6 +15,8 @@ use crate::property::Property;
 
 /// How long a job without a known iteration may go without completing a call, in seconds.
 const LONGEST_SILENCE: f64 = 25.0;
+const MOST_PLACES: usize = 6;
+
 /// Calls that only another thread or a signal can end.
 const WITHOUT_TIME_LIMIT: [&str; 7] =
     ["pause", "sigsuspend", "sigwait", "pthread_mutex_lock", "pthread_cond_wait", "pthread_join", "sem_wait"];
@@ -66,11 +68,17 @@ pub fn finding(context: &Context, quiet: f64, ever_moved: bool, period: Option<f
             }
             None => {
                 facts.push("Every rank is inside MPI. The calls began before the probe was on, so their peers are unknown.".to_owned());
-                waiting_causes(context, &odd_ones_out(&progress.waiting), CauseKind::Mpi)
+                waiting_causes(context, &suspects(&progress.waiting), CauseKind::Mpi)
             }
         };
     } else if !certain {
         facts.push("This may be a long phase of the culprit's, and no hang.".to_owned());
+    }
+    if progress.waiting.len() > 1 {
+        let places = progress.waiting.iter().take(MOST_PLACES).map(|(site, ranks)| {
+            format!("{} in {} from {}", ranks, site.call, context.names.place(&[site.address]).function)
+        });
+        facts.push(format!("The waiting ranks: {}.", places.format("; ")));
     }
     if !progress.ended.is_empty() {
         facts.push(format!("These ranks have exited: {}.", progress.ended));
@@ -147,11 +155,25 @@ fn waiting_causes(context: &Context, culprits: &RankSet, kind: CauseKind) -> Vec
     causes.sorted_by_key(|cause| cause.ranks.len()).collect()
 }
 
-/// The ranks that are not where most are, or all if no place has a majority.
-fn odd_ones_out(waiting: &BTreeMap<Site, RankSet>) -> RankSet {
+/// Ranks in a collective wait for those that are not in it, so point-to-point calls are suspected
+/// first; among calls of one kind, the ranks that are not where most are.
+fn suspects(waiting: &BTreeMap<Site, RankSet>) -> RankSet {
     let all: RankSet = merged(waiting.values().cloned());
+    let is_pairwise = |site: &Site| {
+        let call = site.call.to_lowercase();
+        ["send", "recv", "probe", "mpi_wait", "mpi_test"].iter().any(|part| call.contains(part))
+    };
+    let pairwise: RankSet =
+        merged(waiting.iter().filter(|(site, _)| is_pairwise(site)).map(|(_, ranks)| ranks.clone()));
     let majority = waiting.values().find(|ranks| ranks.len() * 2 > all.len() && ranks.len() < all.len());
-    majority.map_or(all.clone(), |ranks| all.without(ranks))
+    match majority {
+        // A lone rank that is elsewhere than very many is the likelier mistake, whatever its call.
+        Some(ranks) if pairwise.is_empty() || pairwise == all || ranks.len() * 8 >= all.len() * 7 => {
+            all.without(ranks)
+        }
+        _ if pairwise.is_empty() => all,
+        _ => pairwise,
+    }
 }
 
 /// Ranks that each wait for the next. One in a collective waits for the members not yet in it.

@@ -23,6 +23,8 @@ pub struct Transfers<'a> {
     pub site: &'a SiteTime,
     pub time: Amount,
     pub network: Option<&'a Model>,
+    /// The part of the time in which the ranks had a core; the rest is not the network's fault.
+    pub on_cpu: f64,
 }
 
 impl Transfers<'_> {
@@ -45,8 +47,10 @@ impl Transfers<'_> {
     pub fn explain(&self) -> Vec<(Property, Amount, Option<String>)> {
         let (bytes, each) = (self.bytes(), self.each());
         let measured = format!("A transfer here has {} and takes {} on average", size(bytes), duration(each));
-        let expected = self.model().map(|(model, near)| model.one_way(bytes as u64, near));
-        if let Some(expected) = expected.filter(|expected| each > TOLERANCE * expected) {
+        let expected = self.model().map(|(model, near)| {
+            model.one_way(bytes as u64, near).max(model.send_overhead(bytes as u64, near))
+        });
+        if let Some(expected) = expected.filter(|expected| each * self.on_cpu > TOLERANCE * expected) {
             let needed = self.time.scaled(expected / each);
             let fact = format!("{measured}; the measured network needs {}.", duration(expected));
             return vec![
