@@ -14,6 +14,8 @@ const FOR_PROBE: f64 = 0.5;
 const FIRST_TRY: Nanos = 20 * MILLISECOND;
 /// Many short bursts of events represent a job better than one.
 const BETWEEN_BURSTS: Nanos = 200 * MILLISECOND;
+/// What a sample is taken to cost until the leaves have measured it.
+const USUAL_SAMPLE: Nanos = 22_000;
 const SHORTEST_BURST: Nanos = MILLISECOND;
 /// What recording and analysing one call takes of a rank and its agent, in nanoseconds.
 pub const EVENT_COST: f64 = 250.0;
@@ -30,7 +32,8 @@ pub struct Allowance {
 }
 
 /// `budget` is the share of the worst rank's time that the whole search may take on average.
-pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost) -> Allowance {
+/// `per_step` is what analysing a step takes, however long the step.
+pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Nanos) -> Allowance {
     let load = match wish.probes.mpi {
         MpiProbe::Off => Some(0.0),
         MpiProbe::Count => cost.counting.map(|load| ratio(load.0, WHOLE)),
@@ -40,7 +43,7 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost) -> Allowance
     let within = |length: Nanos| {
         let fair = AIM * budget * length as f64;
         let saved = AIM * budget * elapsed as f64 - cost.spent.0 as f64;
-        let allowance = (fair + saved).clamp(0.25 * fair, 2.0 * fair);
+        let allowance = (fair + saved - per_step as f64).clamp(0.25 * fair, 2.0 * fair);
         let affordable = match load {
             _ if budget >= 1.0 => f64::INFINITY,
             Some(load) => FOR_PROBE * allowance / load,
@@ -48,7 +51,8 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost) -> Allowance
         };
         let on = (affordable as Nanos).max(SHORTEST_BURST).min(length);
         let left = (allowance - load.unwrap_or(0.0) * on as f64).max((1.0 - FOR_PROBE) * allowance);
-        let hertz = left / cost.per_sample.0.max(1) as f64 / rankscope_data::seconds(length.max(1));
+        let per_sample = if cost.per_sample.0 == 0 { USUAL_SAMPLE } else { cost.per_sample.0 };
+        let hertz = left / per_sample as f64 / rankscope_data::seconds(length.max(1));
         Allowance {
             length,
             probe_for: (on < length).then_some(on),
@@ -57,9 +61,10 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost) -> Allowance
         }
     };
     let wished = wish.nanos.0.max(1);
+    let between_bursts = BETWEEN_BURSTS.max((3.0 * per_step as f64 / budget) as Nanos);
     match within(wished) {
-        Allowance { probe_for: Some(_), .. } => within(wished.min(BETWEEN_BURSTS)),
-        _ => within(wished.min(room.max(BETWEEN_BURSTS))),
+        Allowance { probe_for: Some(_), .. } => within(wished.min(between_bursts)),
+        _ => within(wished.min(room.max(between_bursts))),
     }
 }
 
@@ -77,12 +82,12 @@ mod tests {
         let mut cost = Cost { tracing: Some(Most(WHOLE / 3)), per_sample: Most(30_000), ..Cost::default() };
         let mut elapsed = 0;
         for _ in 0..20 {
-            let Allowance { length, probe_for, hertz, .. } = allow(&wish, 0.01, elapsed, &cost);
+            let Allowance { length, probe_for, hertz, .. } = allow(&wish, 0.01, elapsed, &cost, 0);
             cost.spent.0 +=
                 probe_for.unwrap() / 3 + (hertz * rankscope_data::seconds(length) * 30_000.0) as Nanos;
             elapsed += length;
             assert!(ratio(cost.spent.0, elapsed) <= 0.01);
         }
-        assert_eq!(allow(&wish, 1.0, elapsed, &cost).probe_for, None);
+        assert_eq!(allow(&wish, 1.0, elapsed, &cost, 0).probe_for, None);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rankscope_analysis::budget::{self, Allowance};
 use rankscope_analysis::conclude::{self, Context};
-use rankscope_analysis::evidence::{Cost, Evidence};
+use rankscope_analysis::evidence::Evidence;
 use rankscope_analysis::protocol::{Order, Request, Scope, Window};
 use rankscope_analysis::strategy::{Digest, MpiProbe, Wish};
 use rankscope_data::{MILLISECOND, Nanos, RankSet, seconds};
@@ -18,6 +18,10 @@ use crate::{Session, Settings, Traffic, sources};
 
 /// How often a step is analysed again because agents were lost while it was.
 const MOST_TRIES: usize = 3;
+/// About what a leaf takes to analyse one rank's step, apart from its events.
+const LEAF_STEP: Nanos = MILLISECOND / 2;
+/// A step this long can afford a whole report.
+const LONG_STEP: Nanos = 4000 * MILLISECOND;
 /// Beyond this, a long search's log joins steps of one kind.
 const MOST_STEPS: usize = 100;
 
@@ -47,7 +51,10 @@ pub struct Search<'a> {
     report: Report,
     digest: Digest,
     window: Window,
-    cost: Cost,
+    /// As of the last step.
+    evidence: Evidence,
+    /// The frontend's and the relays' CPU time for each rank, so far and in the last step.
+    shared: (Nanos, Nanos),
     /// The time measured so far, without set-up, as of `counted_until`.
     elapsed: Nanos,
     counted_until: Nanos,
@@ -86,7 +93,8 @@ impl<'a> Search<'a> {
             report,
             digest,
             window: Window::default(),
-            cost: Cost::default(),
+            evidence: Evidence::default(),
+            shared: (0, 0),
             elapsed: 0,
             counted_until: 0,
             cpu_at_start: 0,
@@ -108,6 +116,7 @@ impl<'a> Search<'a> {
         let ending = self.steps(observer);
         self.session.ask(Order::Rest)?;
         self.report.complete = ending? == Ending::Finished;
+        self.add_stacks();
         if self.settings.trace {
             let timelines = self.session.ask(Order::Timeline)?.timelines;
             self.report.trace = conclude::timeline(&timelines, &self.session.names);
@@ -147,8 +156,13 @@ impl<'a> Search<'a> {
 
     /// Opens or prolongs a window, and says when to review it.
     fn begin(&mut self, wish: &Wish, observer: &mut dyn Observer) -> anyhow::Result<Nanos> {
-        let Allowance { length, probe_for, hertz, events } =
-            budget::allow(wish, self.settings.budget, self.elapsed, &self.cost);
+        let Allowance { length, probe_for, hertz, events } = budget::allow(
+            wish,
+            self.settings.budget,
+            self.elapsed,
+            &self.evidence.cost,
+            self.shared.1 + LEAF_STEP,
+        );
         let probes = ["sampling"].into_iter().chain(wish.probes.mpi.name()).map(str::to_owned);
         let probes = probes.chain(wish.local.keys().cloned()).collect();
         let step = self.report.search.last().map_or(1, |step| step.step + 1);
@@ -196,8 +210,9 @@ impl<'a> Search<'a> {
             .filter_map(|address| Some((address, evidence.modules.get(&address.module)?.0)));
         self.session.resolve(holders)?;
         evidence.tally.scale_bursts();
-        evidence.cost.spent.0 += self.shared_cpu().saturating_sub(self.cpu_at_start) / evidence.ranks.len();
-        self.cost = evidence.cost.clone();
+        let shared = self.shared_cpu().saturating_sub(self.cpu_at_start) / evidence.ranks.len();
+        self.shared = (shared, shared.saturating_sub(self.shared.0));
+        evidence.cost.spent.0 += shared;
 
         let window = measured_until.saturating_sub(self.window.start);
         let whole = scope.events.is_some_and(|events| events.end + window / 20 >= measured_until);
@@ -209,7 +224,11 @@ impl<'a> Search<'a> {
         Context::new(&evidence, &self.session.names, self.network.as_ref(), self.report.job.ranks)
             .conclude(&mut self.report, &mut self.digest);
         self.annotate();
-        Ok(Some(evidence.progress.ended == evidence.ranks))
+        self.evidence = evidence;
+        if length > LONG_STEP {
+            self.add_stacks();
+        }
+        Ok(Some(self.evidence.progress.ended == self.evidence.ranks))
     }
 
     fn gather(&mut self, end: Nanos) -> anyhow::Result<(Arc<Scope>, Evidence)> {
@@ -230,6 +249,11 @@ impl<'a> Search<'a> {
                 return Ok((scope, *evidence.unwrap_or_default()));
             }
         }
+    }
+
+    fn add_stacks(&mut self) {
+        Context::new(&self.evidence, &self.session.names, None, self.report.job.ranks)
+            .add_stacks(&mut self.report.profile);
     }
 
     /// The CPU time of the frontend and the relays.

@@ -17,10 +17,25 @@ impl Names {
 
     /// The user's frames of a stack, innermost first, with inlined ones.
     pub fn path(&self, frames: &[CodeAddress]) -> impl Iterator<Item = Location> {
-        frames.iter().flat_map(|&address| {
+        frames[self.nameless_frames(frames)..].iter().flat_map(|&address| {
             let own = self.symbols(address).iter().filter(|symbol| !symbol.runtime);
             own.map(move |symbol| location(symbol, address))
         })
+    }
+
+    /// A stripped library still names the function through which it was entered, which says more
+    /// than an address inside it. This counts the frames below that one.
+    fn nameless_frames(&self, frames: &[CodeAddress]) -> usize {
+        let is_named = |&address: &CodeAddress| {
+            self.symbols(address)
+                .first()
+                .is_some_and(|symbol| !symbol.function.starts_with(&format!("{}+0x", symbol.module)))
+        };
+        let in_library = |address: &&CodeAddress| {
+            address.module == frames[0].module
+                && self.symbols(**address).first().is_some_and(|symbol| symbol.module.contains(".so"))
+        };
+        frames.iter().take_while(in_library).position(is_named).unwrap_or(0)
     }
 
     /// The innermost of the user's frames, or else whatever is known of the innermost one.

@@ -89,8 +89,14 @@ pub fn profile(context: &Context) -> report::Profile {
         .blocks
         .iter()
         .map(|(&block, split)| RankTime { ranks: blocks.ranks(block), time: time_split(split) });
-    let (frames, stacks) = stacks(context);
-    report::Profile { ranks: ranks.collect(), functions: functions(context), frames, stacks }
+    report::Profile { ranks: ranks.collect(), functions: functions(context), ..report::Profile::default() }
+}
+
+impl Context<'_> {
+    /// Stacks are most of a report and of the time to make it, so quick steps go without.
+    pub fn add_stacks(&self, profile: &mut report::Profile) {
+        (profile.frames, profile.stacks) = stacks(self);
+    }
 }
 
 fn functions(context: &Context) -> Vec<HotFunction> {

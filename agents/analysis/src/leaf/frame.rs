@@ -45,7 +45,7 @@ impl Frame {
             Span::new(edges[first], edges[((batch + 1) * steps / BATCHES).max(first + 1)])
         });
         let span = Span::new(edges[0], edges[steps]);
-        Self { span, iterations, period: span.length() / steps as u64, batches, window, nominal }
+        Self { span, iterations, period: period(&edges).unwrap_or(0), batches, window, nominal }
     }
 
     pub fn add(&self, sum: &mut Sum, span: Span, weight: f64) {
@@ -105,6 +105,14 @@ fn iteration_edges(trace: &Trace, window: Span) -> Option<(Vec<Nanos>, u32)> {
     let covered = edges[edges.len() - 1] - edges[0];
     let certain = (4 * covered / longest.max(1)).min(edges.len() as u64 - 1);
     Some((edges, certain as u32))
+}
+
+/// The mean time between edges, if it is regular enough to be called an iteration.
+fn period(edges: &[Nanos]) -> Option<Nanos> {
+    let mut gaps: Vec<Nanos> = edges.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let (mean, middle) = (gaps.iter().sum::<Nanos>() / gaps.len() as u64, gaps.len() / 2);
+    let median = *gaps.select_nth_unstable(middle).1;
+    (gaps.len() >= 2 && mean.abs_diff(median) * 4 <= mean).then_some(mean)
 }
 
 fn longest_gap(exits: &[Nanos]) -> Nanos {
