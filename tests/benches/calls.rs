@@ -9,9 +9,9 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rankscope_data::Family;
+use rankscope_data::{CodeAddress, Family, ModuleId, Trace};
 use rankscope_link::{Link, Lobby, Mode};
 use rankscope_tests::{Folder, Process, Program, Turn, User, wait_until};
 
@@ -53,14 +53,17 @@ fn switch(link: &mut Link, mode: Mode) {
     wait_until("the slots are patched", || link.poll().is_ok() && link.settled());
 }
 
+fn trace(link: &mut Link) -> Trace {
+    link.trace(&mut |offset| CodeAddress { module: ModuleId::UNKNOWN, offset })
+}
+
 /// What the probe adds when off, counting and recording events.
 fn probe_round(loops: &mut Loops, link: &mut Link, kind: usize) -> [f64; 3] {
     switch(link, Mode::Count);
     let count = loops.slice(kind, false, CALLS);
     switch(link, Mode::Events);
     let events = loops.slice(kind, false, CALLS);
-    let trace =
-        link.trace(&mut |offset| rankscope_data::CodeAddress { module: rankscope_data::ModuleId(0), offset });
+    let trace = trace(link);
     assert!(trace.dropped == 0 && !trace.calls.is_empty(), "the slice was not recorded in full");
     switch(link, Mode::Off);
     let (off, bare) = (loops.slice(kind, false, CALLS), loops.slice(kind, true, CALLS));
@@ -118,5 +121,11 @@ fn main() -> ExitCode {
     probed.slice(0, false, 10 * CALLS);
     let memory = probed.resident_kib().saturating_sub(tools[0].1.resident_kib());
     println!("Resident memory added, with the ring full: {memory} KiB. Target: {MOST_KIB}.");
+    let decode = |_| {
+        let start = Instant::now();
+        let calls = trace(&mut link).calls.len();
+        start.elapsed().as_nanos() as f64 / calls as f64
+    };
+    println!("The agent decodes a call in {:.0} ns.", median((0..ROUNDS).map(decode).collect()));
     if holds && memory <= MOST_KIB { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

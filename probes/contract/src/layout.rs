@@ -248,4 +248,4 @@ impl ChunkOwner {
 
 const _: () = assert!(SiteKey::LANE_SHIFT + LANES.ilog2() == u64::BITS);
 const _: () = assert!(size_of::<Lane>() == 128 && size_of::<Site>() == 128);
-const _: () = assert!(size_of::<Shared>() == 7136 << 10, "a new layout needs a new VERSION");
+const _: () = assert!(size_of::<Header>().is_multiple_of(4096), "measurements are cleared page by page");

@@ -18,12 +18,9 @@ pub use pulse::*;
 pub use record::*;
 pub use x86_64::ticks;
 
-/// The memfd's name, up to its version. This and the two locks are the same in all versions.
+/// The memfd's name, up to the probe's version. A rank may hold probes of several versions, and an
+/// agent uses only its own. This prefix and the two locks must be the same in all of them.
 pub const MEMORY_NAME: &str = "rankscope-shared-";
-
-/// Raise this with any change to this crate or to what the probe does. A rank may hold probes of
-/// several versions; an agent uses only its own.
-pub const VERSION: u32 = 1;
 
 pub const MAGIC: u64 = u64::from_le_bytes(*b"rankscop");
 

@@ -3,7 +3,10 @@
 use std::ffi::CString;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
 
-use rankscope_contract::{Header, MAGIC, MEMORY_NAME, Measurements, RANK_LOCK, Shared, VERSION};
+use rankscope_contract::{Header, MAGIC, MEMORY_NAME, Measurements, RANK_LOCK, Shared};
+
+/// Set by the build script of rankscope-link.
+const VERSION: Option<&str> = option_env!("PROBE_VERSION");
 
 /// The memfd is mapped over this, so wrappers reach it without a pointer, and it is never absent.
 // SAFETY: the type consists of atomic integers.
@@ -16,7 +19,7 @@ pub static MEASUREMENTS: &Measurements = &SHARED.measurements;
 /// The descriptor stays open for agents to find. The probe must not use it later, when the
 /// program may have closed it and given its number to a file.
 pub fn share(fill: impl FnOnce()) -> Option<RawFd> {
-    let name = CString::new(format!("{MEMORY_NAME}{VERSION}")).ok()?;
+    let name = CString::new(format!("{MEMORY_NAME}{}", VERSION.unwrap_or_default())).ok()?;
     let lock = libc::flock {
         l_type: libc::F_WRLCK as i16,
         l_whence: libc::SEEK_SET as i16,

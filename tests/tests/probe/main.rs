@@ -2,5 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod abi;
+mod analyses;
+mod corners;
+mod counts;
 mod preloaded;
+mod preloading;
 mod traces;

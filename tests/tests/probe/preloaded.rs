@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rankscope_data::{CodeAddress, ModuleId, Totals};
 use rankscope_link::{Link, Lobby, Mode};
-use rankscope_tests::{Folder, Job, Launch, wait_until};
+use rankscope_tests::{Folder, Job, Launch, Output, wait_until};
 
 pub struct Preloaded {
     pub job: Job,
@@ -16,6 +16,7 @@ pub struct Preloaded {
 
 pub struct Ended {
     pub links: Vec<Link>,
+    pub output: Output,
     pub folder: Folder,
 }
 
@@ -47,12 +48,12 @@ impl Preloaded {
 
     /// Closes the job's input, and polls until it has ended well.
     pub fn wait(mut self) -> Ended {
-        let (_, folder) = std::thread::scope(|scope| {
+        let (output, folder) = std::thread::scope(|scope| {
             let job = scope.spawn(|| self.job.wait_and_keep_files());
             poll_until(&mut self.links, "the job ends", |_| job.is_finished());
             job.join().unwrap()
         });
-        Ended { links: self.links, folder }
+        Ended { links: self.links, output, folder }
     }
 }
 

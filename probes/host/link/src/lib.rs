@@ -21,6 +21,9 @@ use serde::{Deserialize, Serialize};
 /// The probe, as a shared library.
 pub const LIBRARY: &[u8] = include_bytes!(env!("PROBE_LIBRARY"));
 
+/// A hash of the probe's source. A link talks only to a probe of the same version.
+pub const VERSION: &str = env!("PROBE_VERSION");
+
 /// Turns an address in the rank into one that means the same in every rank.
 pub type Locate<'a> = &'a mut dyn FnMut(u64) -> CodeAddress;
 

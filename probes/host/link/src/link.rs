@@ -40,8 +40,9 @@ pub struct Link {
     exact_times: bool,
     event_limit: usize,
     window: Option<Window>,
-    lapses_before: u64,
+    /// The probe's count of lapses, and how many of them have cost this analysis calls.
     lapses_seen: u64,
+    lapses: u64,
     /// When the rank was last known to be alive, in ticks.
     last_alive: u64,
 }
@@ -82,7 +83,7 @@ impl Link {
             contract::Mode::Count | contract::Mode::Time => Mode::Count,
             contract::Mode::Events => Mode::Events,
         };
-        let lapses_before = if continues { 0 } else { header.lapses.load(Acquire) };
+        let lapses = header.lapses.load(Acquire);
         let link = Link {
             mode,
             families: header.families.load(Acquire),
@@ -94,8 +95,8 @@ impl Link {
             event_limit: DEFAULT_EVENT_LIMIT,
             window: (mode == Mode::Events)
                 .then(|| Window::new(header.window.get(), Some(header.patched_at.get()))),
-            lapses_before,
-            lapses_seen: lapses_before,
+            lapses_seen: if continues { 0 } else { lapses },
+            lapses: if continues { lapses } else { 0 },
             last_alive: memory.measurements.lanes.iter().map(|lane| lane.clock.get()).max().unwrap_or(0),
             memory,
         };
@@ -116,6 +117,7 @@ impl Link {
             Mode::Off => self.standing,
             _ => families.iter().map(bit).fold(family::HANDLES, |all, bit| all | bit),
         };
+        let lapsed = self.notice_lapse();
         let (was, repatches) = (std::mem::replace(&mut self.mode, mode), families != self.families);
         self.families = families;
         if mode == Mode::Events && (was != Mode::Events || repatches) {
@@ -126,7 +128,7 @@ impl Link {
         }
         self.memory.header.families.store(families | self.local, Release);
         self.renew();
-        if repatches {
+        if repatches || lapsed {
             self.request = self.memory.ask();
         }
         self.poll()
@@ -162,19 +164,13 @@ impl Link {
     /// Renews the lease and empties the ring. Call it every 5 to 50 ms; the lease runs out after
     /// 0.7 s. It also succeeds for a rank that has ended.
     pub fn poll(&mut self) -> Result<(), LinkError> {
-        let (now, alive, settled) = (ticks(), self.alive(), self.settled());
-        let header = &self.memory.header;
+        let (now, alive, lapsed, settled) = (ticks(), self.alive(), self.notice_lapse(), self.settled());
         if alive {
             self.last_alive = now;
         }
-        let lapses = header.lapses.load(Acquire);
-        let lapsed = std::mem::replace(&mut self.lapses_seen, lapses) != lapses;
         if let Some(window) = &mut self.window {
             if settled {
-                window.begin(header.patched_at.get());
-            }
-            if lapsed {
-                window.close(header.lapsed_at.get());
+                window.begin(self.memory.header.patched_at.get());
             }
             window.drain(&self.memory, self.event_limit)?;
             if !alive {
@@ -191,6 +187,18 @@ impl Link {
         Ok(())
     }
 
+    /// Whether the probe has turned itself off since the last look, and has to be woken.
+    fn notice_lapse(&mut self) -> bool {
+        let header = &self.memory.header;
+        let lapses = header.lapses.load(Acquire);
+        let lapsed = std::mem::replace(&mut self.lapses_seen, lapses) != lapses;
+        if lapsed && self.mode != Mode::Off {
+            self.lapses = self.lapses.saturating_add(1);
+            self.window.iter_mut().for_each(|window| window.close(header.lapsed_at.get()));
+        }
+        lapsed
+    }
+
     fn renew(&self) {
         let is_over = self.mode == Mode::Events && self.window.as_ref().is_none_or(Window::is_closed);
         let mode = if is_over { Mode::Count } else { self.mode };
@@ -201,9 +209,9 @@ impl Link {
         self.memory.rank_is_alive()
     }
 
-    /// How often the lease ran out during this analysis. Calls were missed until the next poll.
+    /// How often the lease ran out while the probe was on. Calls were missed until the next poll.
     pub fn lapses(&self) -> u64 {
-        self.memory.header.lapses.load(Acquire).wrapping_sub(self.lapses_before)
+        self.lapses
     }
 
     /// Since the analysis began. A call is counted as it begins; its bytes and time follow at its end.
@@ -247,10 +255,8 @@ impl Link {
         // A failure to read the ring shows at the next poll; what was read before is still good.
         let _ = self.poll();
         let read_at = if self.alive() { now } else { self.last_alive };
-        self.window
-            .as_ref()
-            .map(|window| trace::decode(window, &self.memory, read_at, locate))
-            .unwrap_or_default()
+        let Some(window) = &self.window else { return Trace::default() };
+        trace::decode(window, &self.memory, Scale::through(window.opened, Reading::now()), read_at, locate)
     }
 
     /// As the probe measured it in a tight loop. Calls that are far apart find cold caches and

@@ -13,8 +13,9 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
-use rankscope_contract::{AGENT_LOCK, MAGIC, MEMORY_NAME, Measurements, RANK_LOCK, Shared, VERSION};
+use rankscope_contract::{AGENT_LOCK, MAGIC, MEMORY_NAME, Measurements, RANK_LOCK, Shared};
 
+use crate::VERSION;
 use crate::error::{LinkError, failed};
 
 pub struct Memory {
@@ -64,7 +65,7 @@ impl Memory {
             if holder(&file, AGENT_LOCK).is_some() {
                 return Err(LinkError::Busy);
             }
-            if version.trim_end_matches(" (deleted)").parse() == Ok(VERSION) {
+            if version.trim_end_matches(" (deleted)") == VERSION {
                 found = Self::map(file);
             }
         }

@@ -12,12 +12,11 @@ use rankscope_data::{Span, Trace};
 use calls::{Decoder, Thread};
 
 use crate::Locate;
-use crate::clock::{Reading, Scale};
+use crate::clock::Scale;
 use crate::window::Window;
 
 /// `read_at` is a time, in ticks, up to which the window has been drained.
-pub fn decode(window: &Window, shared: &Shared, read_at: u64, locate: Locate) -> Trace {
-    let scale = Scale::through(window.opened, Reading::now());
+pub fn decode(window: &Window, shared: &Shared, scale: Scale, read_at: u64, locate: Locate) -> Trace {
     let end = window.end.unwrap_or(read_at);
     let start = window.start.unwrap_or(end).min(end);
     let mut decoder = Decoder::new(shared, locate, scale, start..end, window.calls);
