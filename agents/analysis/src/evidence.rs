@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::amount::{Amount, ratio};
 use crate::merge::{Least, Most, Top, mergeable};
+use crate::node::{NodeState, NodeTally};
 use crate::openmp::ThreadLosses;
 use crate::property::Property;
 use crate::waits::blame::Graph;
@@ -45,18 +46,20 @@ mergeable! {
         pub coverage: Coverage,
         pub threads: Most<u32>,
         pub cost: Cost,
+        pub node: NodeState,
     }
 }
 
 impl Evidence {
     /// Every address that the evidence refers to, with repeats.
     pub fn addresses(&self) -> impl Iterator<Item = CodeAddress> {
-        let Tally { sampled, traced, stacks, threads, .. } = &self.tally;
+        let Tally { sampled, traced, stacks, threads, node, .. } = &self.tally;
         let sites = sampled.sites.keys().chain(traced.sites.keys()).chain(self.calls.keys());
         let constructs = threads.keys().filter_map(|&(_, spot)| spot?.1);
         sites
             .map(|site| site.address)
             .chain(constructs)
+            .chain(node.counts.keys().map(|key| key.2))
             .chain(stacks.values().flat_map(|stack| stack.frames.iter().copied()))
     }
 }
@@ -74,6 +77,7 @@ mergeable! {
         pub waits: BTreeMap<(Site, Property), Loss>,
         pub blame: Graph,
         pub threads: ThreadLosses,
+        pub node: NodeTally,
         pub profiles: BTreeMap<Rank, BTreeMap<Doing, Nanos>>,
         pub stacks: BTreeMap<StackId, Arc<Stack>>,
         /// Messages and bytes, by the blocks of sender and receiver.

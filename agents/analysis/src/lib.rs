@@ -11,6 +11,7 @@ pub mod evidence;
 mod focus;
 mod leaf;
 pub mod merge;
+pub mod node;
 pub mod observation;
 pub mod openmp;
 pub mod property;

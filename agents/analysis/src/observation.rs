@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rankscope_data::{
-    Activity, Call, CodeAddress, ModuleId, Nanos, OpenMpTrace, Rank, Sample, Site, Span, Stack,
+    Activity, Call, CodeAddress, ModuleId, Nanos, NodeReading, OpenMpTrace, Rank, Sample, Site, Span, Stack,
     ThreadSamples, ThreadState, Totals, Trace,
 };
 
@@ -22,6 +22,7 @@ pub struct Observation {
     pub trace: Option<Trace>,
     /// Present if the OpenMP probe was on.
     pub openmp: Option<OpenMpTrace>,
+    pub node: NodeReading,
     /// Since the analysis began.
     pub totals: Vec<(Site, Totals)>,
     /// Whether an MPI probe was on in this window.

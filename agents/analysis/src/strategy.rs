@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::amount::Share;
 use crate::merge::{Merge, Most, mergeable};
+use crate::node::Suspects;
 
 /// A strategy, as it is sent to the agents.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,9 +30,11 @@ pub struct LocalProbe {
 
 pub const LOCAL_PROBES: &[LocalProbe] = &[
     LocalProbe { name: "openmp", enters: true },
-    LocalProbe { name: "io", enters: true },
+    LocalProbe { name: "io", enters: false },
     LocalProbe { name: "node", enters: false },
+    LocalProbe { name: "faults", enters: false },
     LocalProbe { name: "counters", enters: false },
+    LocalProbe { name: "misses", enters: false },
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -129,6 +132,7 @@ pub struct Digest {
     pub mpi: Share,
     /// The time that OpenMP threads lose to each other.
     pub openmp: Share,
+    pub node: NodeDigest,
     /// Whether MPI calls were seen again and again, so that no long phase hides behind the shares.
     pub recurs: bool,
     /// How long no MPI call has completed.
@@ -138,6 +142,15 @@ pub struct Digest {
     pub worst: Share,
     pub confidence: f64,
     pub culprits: RankSet,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct NodeDigest {
+    pub suspects: Suspects,
+    /// Whether some rank's memory has grown steadily so far.
+    pub growing: bool,
+    /// The share of the job's time in which hardware counters show hot functions to stall.
+    pub stalled: f64,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -11,7 +11,7 @@ macro_rules! built_in {
 }
 
 /// The first is the default.
-const BUILT_IN: &[(&str, &str)] = built_in!["auto", "look", "mpi", "openmp", "count", "trace"];
+const BUILT_IN: &[(&str, &str)] = built_in!["auto", "look", "mpi", "openmp", "node", "count", "trace"];
 
 /// In bytes. Every agent is sent the script and compiles it.
 const LONGEST_SCRIPT: usize = 64 << 10;

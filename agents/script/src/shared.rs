@@ -8,6 +8,7 @@ use itertools::Itertools;
 const FILES: &[&str] = &[
     include_str!("../strategies/shared/waits.rhai"),
     include_str!("../strategies/shared/threads.rhai"),
+    include_str!("../strategies/shared/node.rhai"),
     include_str!("../strategies/shared/steps.rhai"),
 ];
 

@@ -1,7 +1,7 @@
 //! Looks from outside, and enters the ranks only if time is lost
 
 fn next(job) {
-    with_threads(among_ranks(job), job)
+    with_node(with_threads(among_ranks(job), job), job)
 }
 
 fn among_ranks(job) {

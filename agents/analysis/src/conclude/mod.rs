@@ -7,6 +7,7 @@ mod excess;
 mod findings;
 mod hang;
 mod names;
+mod node;
 mod openmp;
 mod profile;
 mod transfers;
@@ -116,11 +117,14 @@ impl<'a> Context<'a> {
         report.coverage = self.coverage(&all, report.seconds);
         let threads = openmp::assess(self);
         threads.iter().for_each(|threads| openmp::link_to_waits(&threads.findings, &mut all));
-        let assessments = [self.assess_mpi(mpi, all)].into_iter().chain(threads).collect_vec();
+        let mut assessments = [self.assess_mpi(mpi, all)].into_iter().chain(threads).collect_vec();
+        let of_node = node::assess(self, &mut assessments);
+        assessments.extend(of_node);
         if let Some(step) = report.search.last_mut() {
             step.hypotheses = assessments.iter().flat_map(Assessment::hypotheses).collect();
         }
         report.findings = hang.map_or_else(|| assessment::listed(assessments), |hang| vec![hang]);
+        report.findings.extend(node::growth(self));
         report.verdict = match report.findings.first() {
             _ if report.seconds < SHORTEST => Verdict::TooShort,
             Some(finding) if finding.property == Property::NoProgress.name() => Verdict::NoProgress,
@@ -144,6 +148,7 @@ impl<'a> Context<'a> {
         *digest = Digest {
             mpi,
             openmp: openmp::share(self),
+            node: node::digest(self),
             quiet,
             recurs: evidence.tally.sampled.mpi().batches_seen() >= 3,
             shut_out: evidence.coverage.entered.is_empty() && !evidence.coverage.sampled_only.is_empty(),

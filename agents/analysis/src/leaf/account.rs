@@ -10,6 +10,7 @@ use crate::bursts::is_bursts;
 use crate::evidence::{Evidence, Split, parts};
 use crate::focus::{Blocks, Focus};
 use crate::merge::{Merge, Table};
+use crate::node::NodeAccount;
 use crate::property::Property;
 
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,7 @@ pub struct Account {
     /// The part of that which the events really cover.
     covered: Nanos,
     pub iterations: u32,
+    pub node: NodeAccount,
     sampled_losses: Losses,
     traced_losses: Losses,
 }

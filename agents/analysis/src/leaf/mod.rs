@@ -135,6 +135,7 @@ impl LeafAnalysis {
             let (split, sites) = sampled::tally(&seen, number, profiled, &mut self.open);
             state.with_open.add_sampled(split, sites);
             crate::openmp::tally(&seen, number, profiled, &mut self.open);
+            state.with_open.node.add(&seen, number, profiled, &mut self.open);
 
             if let Some(window) = events.filter(|_| seen.span.length() > 0) {
                 let frame = frame(number, window, &seen, &traced.trace);
@@ -155,6 +156,7 @@ impl LeafAnalysis {
             }
             state.movement.update(&seen, traced.awaited(), profiled, &mut evidence);
             state.with_open.enter(rank, seen.host, &scope.focus, &mut evidence);
+            state.with_open.node.enter(&seen, 1.0 - state.with_open.mpi_share(), &mut evidence.node);
             enter_standing(seen, &mut evidence);
         }
         evidence.coverage.clock_error = Most(scope.clock_error);

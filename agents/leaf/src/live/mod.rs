@@ -1,6 +1,7 @@
 //! The real ranks of one leaf.
 
 mod expense;
+mod node;
 mod openmp;
 mod rank;
 
@@ -20,6 +21,7 @@ use rankscope_process::Job;
 use rankscope_stacks::{Modules, Sampler};
 use rankscope_tree::now;
 
+use self::node::CoreProbe;
 use self::rank::LiveRank;
 use crate::{Setup, Source};
 
@@ -36,6 +38,7 @@ pub struct Host {
     job: Option<Job>,
     modules: Modules,
     ranks: Vec<LiveRank>,
+    cores: CoreProbe,
     window: Option<Window>,
     /// The agent's CPU time that is set-up, or belongs to an earlier search.
     not_overhead: Nanos,
@@ -61,7 +64,16 @@ impl Host {
         });
         let ranks = ranks.collect();
         let name = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-        Self { name, job, modules, ranks, window: None, not_overhead: 0, warm_at: None }
+        Self {
+            name,
+            job,
+            modules,
+            ranks,
+            cores: CoreProbe::default(),
+            window: None,
+            not_overhead: 0,
+            warm_at: None,
+        }
     }
 
     fn as_set_up<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -73,6 +85,13 @@ impl Host {
 
     fn call_rate(&self) -> f64 {
         self.ranks.iter().map(|rank| rank.expense.call_rate).sum()
+    }
+
+    fn switch_cores(&mut self) {
+        let wanted = self.ranks.iter().filter(|rank| rank.local.contains(&"node")).map(|rank| rank.rank);
+        let on_host = self.job.iter().flat_map(|job| &job.ranks).map(|process| (process.rank, process.pid));
+        self.cores
+            .switch(wanted.collect(), on_host.chain(self.ranks.iter().map(|rank| (rank.rank, rank.pid))));
     }
 
     fn switch_mpi(&mut self, probes: &Probes) {
@@ -155,6 +174,7 @@ impl Source for Host {
             }
         }
         self.ranks.iter_mut().for_each(|rank| rank.switch_local(is_new, window.hertz));
+        self.switch_cores();
         self.window = Some(window.clone());
     }
 
@@ -165,6 +185,7 @@ impl Source for Host {
             rank.local.clear();
             rank.switch_local(true, 0.0);
         }
+        self.switch_cores();
         if let Some(window) = &mut self.window {
             (window.hertz, window.probe_until) = (0.0, None);
         }
@@ -195,6 +216,7 @@ impl Source for Host {
     fn observe(&mut self, end: Nanos) -> Vec<Observation> {
         let host = stable_hash(&self.name);
         let mut observations: Vec<_> = self.ranks.iter_mut().map(|rank| rank.observe(host, end)).collect();
+        self.cores.complete(&self.name, observations.iter_mut().map(|seen| (seen.rank, &mut seen.node)));
         let threads: usize = observations.iter().map(|seen| seen.threads.len().max(1)).sum();
         let agent = if self.warm_at.is_some() { 0 } else { process_cpu().saturating_sub(self.not_overhead) };
         let room = Least((EVENT_POOL / self.call_rate() * SECOND as f64) as Nanos);

@@ -15,6 +15,7 @@ use rankscope_stacks::{AddressSpace, Modules, Sampler};
 use rankscope_tree::now;
 
 use super::expense::Expense;
+use super::node::NodeProbes;
 use super::openmp::OpenMpProbe;
 
 /// All of a rank's threads together are sampled no more often than this.
@@ -27,7 +28,8 @@ pub struct LiveRank {
     /// The probes that are wanted here, of those that need no other rank.
     pub local: Vec<&'static str>,
     openmp: OpenMpProbe,
-    pid: u32,
+    node: NodeProbes,
+    pub pid: u32,
     process: Option<RankProcess>,
     modules: Modules,
     link: Option<Link>,
@@ -59,6 +61,7 @@ impl LiveRank {
             expense: Expense::default(),
             local: Vec::new(),
             openmp: OpenMpProbe::default(),
+            node: NodeProbes::new(pid),
             pid,
             process,
             modules: modules.clone(),
@@ -141,6 +144,10 @@ impl LiveRank {
     }
 
     pub fn switch_local(&mut self, is_new_window: bool, hertz: f64) {
+        if is_new_window {
+            self.node.open_window();
+        }
+        self.node.switch_on(&self.local, self.threads.keys().copied(), self.window_start, &mut self.notes);
         let Some(link) = &mut self.link else { return };
         self.openmp.switch(link, self.local.contains(&"openmp"), is_new_window, hertz);
     }
@@ -202,6 +209,7 @@ impl LiveRank {
         self.renew();
         self.link.iter_mut().for_each(|link| self.openmp.poll(link));
         self.sampler.iter_mut().for_each(Sampler::poll);
+        self.node.poll();
     }
 
     pub fn reset(&mut self) {
@@ -209,7 +217,7 @@ impl LiveRank {
         let totals = self.with_link(|link, locate| link.totals(locate)).unwrap_or_default();
         self.earlier = (totals.into_iter().collect(), self.sampler.as_ref().map_or(0, Sampler::cost));
         self.expense.reset();
-        self.openmp = OpenMpProbe::default();
+        (self.openmp, self.node) = (OpenMpProbe::default(), NodeProbes::new(self.pid));
     }
 
     /// Reads the probe, with a way to name its addresses even if the rank has ended.
@@ -273,6 +281,7 @@ impl LiveRank {
             threads,
             trace,
             openmp,
+            node: self.node.read(|address| Some(self.sampler.as_mut()?.locate(address))),
             totals,
             probed: self.window_probe != MpiProbe::Off,
             stopped: self.is_stopped(),

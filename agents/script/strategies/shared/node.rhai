@@ -1,0 +1,16 @@
+fn node_is_known(job) {
+    let unsuspected = job.queued.is_empty && job.in_files.is_empty && job.paging.is_empty;
+    job.elapsed >= usual_seconds || !job.growing && (unsuspected || job.elapsed >= 2.0 && job.worst.margin <= 0.015)
+}
+
+// Each probe is on in the ranks that show its signs. None of them enters a rank.
+fn probe_node(step, job) {
+    step.probe("node", job.queued).probe("io", job.in_files).probe("faults", job.paging)
+}
+
+// Prolongs a search until it is clear what the hosts have to do with it.
+fn with_node(step, job) {
+    if step.is_stop() && node_is_known(job) { return step; }
+
+    probe_node(if step.is_stop() { paced("node", job) } else { step }, job)
+}
