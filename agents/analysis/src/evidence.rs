@@ -53,8 +53,13 @@ mergeable! {
 impl Evidence {
     /// Every address that the evidence refers to, with repeats.
     pub fn addresses(&self) -> impl Iterator<Item = CodeAddress> {
-        let Tally { sampled, traced, stacks, threads, node, .. } = &self.tally;
-        let sites = sampled.sites.keys().chain(traced.sites.keys()).chain(self.calls.keys());
+        let Tally { sampled, traced, bursts, stacks, threads, node, .. } = &self.tally;
+        let sites = sampled
+            .sites
+            .keys()
+            .chain(traced.sites.keys())
+            .chain(bursts.traced.sites.keys())
+            .chain(self.calls.keys());
         let constructs = threads.keys().filter_map(|&(_, spot)| spot?.1);
         sites
             .map(|site| site.address)
@@ -71,8 +76,7 @@ mergeable! {
         pub sampled: Basis,
         /// The windows with events, as those show it.
         pub traced: Basis,
-        /// The part of that time which the events really cover.
-        pub covered: Nanos,
+        pub bursts: crate::bursts::Bursts,
         pub activities: BTreeMap<Activity, Amount>,
         pub waits: BTreeMap<(Site, Property), Loss>,
         pub blame: Graph,

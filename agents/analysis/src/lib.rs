@@ -5,7 +5,7 @@
 
 pub mod amount;
 pub mod budget;
-mod bursts;
+pub mod bursts;
 pub mod conclude;
 pub mod evidence;
 mod focus;

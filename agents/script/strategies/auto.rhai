@@ -8,7 +8,8 @@ fn among_ranks(job) {
     if job.enter || job.spent("count") > 0.0 { return find_waits(job); }
 
     let clear = job.mpi >= 4.0 * holds_at()
-        || job.recurs && (job.mpi.low >= holds_at() || job.mpi.high < holds_at() && job.elapsed >= 1.0);
+        || job.recurs && job.mpi.low >= holds_at();
+    // A job may lose its time in one stretch of a longer iteration, so health takes a longer look.
     if !clear && job.elapsed < 2.0 { return look_step(job); }
 
     let healthy = job.mpi < holds_at() && job.recurs || !job.uses_mpi || job.ranks == 1;

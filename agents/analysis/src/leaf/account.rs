@@ -6,7 +6,6 @@ use rankscope_data::{Activity, Nanos, Rank, RankSet, Site};
 
 use super::traced::Losses;
 use crate::amount::ratio;
-use crate::bursts::is_bursts;
 use crate::evidence::{Evidence, Split, parts};
 use crate::focus::{Blocks, Focus};
 use crate::merge::{Merge, Table};
@@ -18,8 +17,6 @@ pub struct Account {
     pub split: Split,
     /// The rank's time in windows with events.
     pub traced: Nanos,
-    /// The part of that which the events really cover.
-    covered: Nanos,
     pub iterations: u32,
     pub node: NodeAccount,
     sampled_losses: Losses,
@@ -35,9 +32,8 @@ impl Account {
         add(&mut self.sampled_losses, sites.into_iter().map(|(site, nanos)| ((site, None), nanos)));
     }
 
-    pub fn add_traced(&mut self, whole: Nanos, covered: Nanos, iterations: u32, losses: Losses) {
+    pub fn add_traced(&mut self, whole: Nanos, iterations: u32, losses: Losses) {
         self.traced += whole;
-        self.covered += covered;
         self.iterations += iterations;
         add(&mut self.traced_losses, losses.into_iter());
     }
@@ -52,9 +48,6 @@ impl Account {
     }
 
     pub fn mpi_share(&self) -> f64 {
-        if is_bursts(self.covered, self.traced) && self.split.total() > 0 {
-            return self.split.share(Activity::Mpi);
-        }
         let (losses, whole) = self.losses();
         let mpi = losses.iter().filter(|((_, property), _)| property.is_none()).map(|loss| loss.1).sum();
         ratio(mpi, whole).min(1.0)

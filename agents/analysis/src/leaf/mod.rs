@@ -17,9 +17,9 @@ use rankscope_data::{Nanos, Rank, RankSet, Span, Trace};
 use self::account::Account;
 pub(crate) use self::frame::{Frame, Sum};
 use self::progress::Movement;
+pub(crate) use self::traced::Losses;
 use self::traced::Traced;
-use crate::amount::ratio;
-use crate::bursts::is_bursts;
+use crate::bursts;
 use crate::evidence::{Evidence, Tally};
 use crate::focus::{ALL_MATCHED, Focus};
 use crate::merge::{Least, Merge, Most, Table};
@@ -86,6 +86,7 @@ impl LeafAnalysis {
         let review = |mut seen: Observation| {
             let finished = &mut self.ranks.entry(seen.rank).or_default().finished;
             *finished = finished.or_else(|| finish::instant(&seen));
+            reply.survey.longest.merge(Most(seen.span.length()));
             reply.survey.running |= finished.is_none();
             reply.survey.last_finish.merge(Most(finished.unwrap_or(0)));
             let trace = seen.trace.take().filter(|trace| trace.span.within(seen.span).length() > 0);
@@ -133,7 +134,7 @@ impl LeafAnalysis {
             let state = self.ranks.entry(rank).or_default();
             state.with_open = state.closed.clone();
             let (split, sites) = sampled::tally(&seen, number, profiled, &mut self.open);
-            state.with_open.add_sampled(split, sites);
+            state.with_open.add_sampled(split, sites.clone());
             crate::openmp::tally(&seen, number, profiled, &mut self.open);
             state.with_open.node.add(&seen, number, profiled, &mut self.open);
 
@@ -142,12 +143,11 @@ impl LeafAnalysis {
                 let inbox = received.ranks.remove(&rank).unwrap_or_default();
                 let losses = traced.judge(&seen, scope, &frame, inbox, &mut self.open);
                 let whole = frame.whole(seen.threads.len().max(1)).total;
-                let covered = (whole as f64 * ratio(window.length(), seen.span.length()).min(1.0)) as Nanos;
-                self.open.covered += covered;
                 // A burst of events shows an inner loop at most.
                 let (iterations, period) =
-                    if is_bursts(covered, whole) { (0, 0) } else { (frame.iterations, frame.period) };
-                state.with_open.add_traced(whole, covered, iterations, losses);
+                    if scope.is_burst { (0, 0) } else { (frame.iterations, frame.period) };
+                let losses = if scope.is_burst { bursts::own_losses(losses, &sites) } else { losses };
+                state.with_open.add_traced(whole, iterations, losses);
                 evidence.progress.iterations.add(iterations.min(1 << 10), 1);
                 evidence.progress.period.merge((period, u64::from(period > 0)));
             }
@@ -158,6 +158,9 @@ impl LeafAnalysis {
             state.with_open.enter(rank, seen.host, &scope.focus, &mut evidence);
             state.with_open.node.enter(&seen, 1.0 - state.with_open.mpi_share(), &mut evidence.node);
             enter_standing(seen, &mut evidence);
+        }
+        if scope.is_burst {
+            self.open.set_aside_as_burst();
         }
         evidence.coverage.clock_error = Most(scope.clock_error);
         evidence.tally.merge(self.closed.clone());

@@ -82,6 +82,8 @@ pub struct Window {
 pub struct Scope {
     /// The span in which every rank's events are complete, if there are any.
     pub events: Option<Span>,
+    /// Whether the events cover only a small part of the window.
+    pub is_burst: bool,
     /// When the last rank finished, once all have.
     pub finished: Option<Nanos>,
     /// The ranks that have events.
@@ -123,6 +125,8 @@ mergeable! {
         /// Whether some rank has not finished, and when the last of the others did.
         pub running: bool,
         pub last_finish: Most<Nanos>,
+        /// The length of the window.
+        pub longest: Most<Nanos>,
         pub traced: RankSet,
         pub hubs: RankSet,
         pub clock_error: Most<Nanos>,
@@ -140,6 +144,10 @@ impl Survey {
             .map(|end| Span::new(self.latest_start.0, end.0.min(finished.unwrap_or(Nanos::MAX))));
         Scope {
             events: events.filter(|span| span.length() > 0),
+            is_burst: self.earliest_end.is_some_and(|end| {
+                finished.is_none_or(|finished| end.0 < finished)
+                    && end.0.saturating_sub(self.latest_start.0) < self.longest.0 * 2 / 3
+            }),
             finished,
             traced: self.traced,
             focus: Focus { size, suspects, witnesses, hubs: self.hubs },

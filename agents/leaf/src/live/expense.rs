@@ -1,12 +1,10 @@
 //! What the MPI probe costs one rank, estimated from its call rate and the measured cost of a call.
 
+use rankscope_analysis::budget::EVENT_COST;
 use rankscope_analysis::evidence::{Cost, parts};
 use rankscope_analysis::merge::Most;
 use rankscope_analysis::observation::{busy_share, is_poll};
 use rankscope_data::{Nanos, Site, Totals, Trace, seconds};
-
-/// The agent's CPU time to decode and analyse one event, in nanoseconds.
-const ANALYSING: f64 = 150.0;
 
 #[derive(Debug, Default)]
 pub struct Expense {
@@ -74,7 +72,7 @@ impl Expense {
         Cost {
             spent: Most(self.spent as Nanos),
             counting: load(per_call.count, 0.0),
-            tracing: load(per_call.events, ANALYSING),
+            tracing: load(per_call.events, EVENT_COST - per_call.events),
             ..Cost::default()
         }
     }

@@ -43,6 +43,8 @@ pub struct Host {
     /// The agent's CPU time that is set-up, or belongs to an earlier search.
     not_overhead: Nanos,
     warm_at: Option<Nanos>,
+    /// How many calls of each rank the budget has paid for in the open window.
+    events_paid: u64,
 }
 
 pub fn process_cpu() -> Nanos {
@@ -73,6 +75,7 @@ impl Host {
             window: None,
             not_overhead: 0,
             warm_at: None,
+            events_paid: 0,
         }
     }
 
@@ -166,11 +169,15 @@ impl Source for Host {
             rank.sample_at(window.hertz * wishes.get(&rank.rank).map_or(1.0, |wish| wish.density));
         }
         let is_new = self.window.as_ref().is_none_or(|open| open.number != window.number);
-        if is_new {
-            std::thread::sleep(Duration::from_nanos(window.start.saturating_sub(now()).min(SECOND)));
-            for rank in &mut self.ranks {
-                let share = rank.expense.call_rate / all_calls + 1.0 / count;
-                rank.open_window(&window.probes, (EVENT_POOL * share) as usize);
+        self.events_paid = window.events.saturating_add(if is_new { 0 } else { self.events_paid });
+        std::thread::sleep(Duration::from_nanos(window.start.saturating_sub(now()).min(SECOND)));
+        for rank in &mut self.ranks {
+            let share = rank.expense.call_rate / all_calls + 1.0 / count;
+            let limit = (EVENT_POOL * share).min(self.events_paid as f64) as usize;
+            if is_new {
+                rank.open_window(&window.probes, limit);
+            } else {
+                rank.limit_events(limit);
             }
         }
         self.ranks.iter_mut().for_each(|rank| rank.switch_local(is_new, window.hertz));
@@ -223,7 +230,7 @@ impl Source for Host {
         for seen in &mut observations {
             seen.cost.spent.0 += agent / threads as u64;
             seen.cost.room = Some(room);
-            seen.cost.per_sample.0 = Sampler::SAMPLE_COST;
+            seen.cost.per_sample.0 = Sampler::sample_cost();
         }
         observations
     }

@@ -41,7 +41,7 @@ impl OpenMpProbe {
     }
 
     pub fn switch(&mut self, link: &mut Link, wanted: bool, is_new_window: bool, hertz: f64) {
-        (self.prepared, self.allowance) = (false, PART_OF_SAMPLING * hertz * Sampler::SAMPLE_COST as f64);
+        (self.prepared, self.allowance) = (false, PART_OF_SAMPLING * hertz * Sampler::sample_cost() as f64);
         if wanted && self.is_on() && !is_new_window {
             return;
         }

@@ -41,6 +41,9 @@ pub struct LiveRank {
     /// What the MPI probe did in the open window.
     window_probe: MpiProbe,
     window_start: Nanos,
+    /// Whether the probe is still in the window that it opened at `MPI_Init`. Keeping that until
+    /// the first window of events shows the calls of a job that hangs at once.
+    from_start: bool,
     ended_at: Option<Nanos>,
     threads: BTreeMap<u32, ThreadSamples>,
     /// The totals and the cost of sampling before this search.
@@ -72,6 +75,7 @@ impl LiveRank {
             families: Vec::new(),
             window_probe: MpiProbe::Off,
             window_start: now(),
+            from_start: arrival.is_some(),
             ended_at: None,
             threads: BTreeMap::new(),
             earlier: Default::default(),
@@ -109,7 +113,10 @@ impl LiveRank {
         }
         match Link::connect(self.pid) {
             Err(LinkError::NotLoaded) => match rankscope_inject::load(self.pid, rankscope_link::LIBRARY) {
-                Ok(()) => self.accept(Link::connect(self.pid)),
+                Ok(()) => {
+                    self.sampler.iter_mut().for_each(Sampler::notice_new_code);
+                    self.accept(Link::connect(self.pid));
+                }
                 Err(error) => self.refuse(&error.to_string(), false),
             },
             outcome => self.accept(outcome),
@@ -167,8 +174,10 @@ impl LiveRank {
     pub fn switch(&mut self, probe: MpiProbe, probes: &Probes) {
         let Some(link) = &mut self.link else { return };
         (self.probe, self.families) = (probe, probes.families.iter().copied().collect());
+        self.from_start &= link.is_recording() && probe == MpiProbe::Count;
         let mode = match probe {
             MpiProbe::Off => Mode::Off,
+            MpiProbe::Count if self.from_start => Mode::Events,
             MpiProbe::Count => Mode::Count,
             MpiProbe::Events => Mode::Events,
         };
@@ -194,10 +203,14 @@ impl LiveRank {
         if self.is_tracing() {
             self.switch(MpiProbe::Count, probes);
         }
-        self.link.iter_mut().for_each(|link| link.set_event_limit(event_limit));
+        self.limit_events(event_limit);
         self.switch(probes.mpi, probes);
         (self.window_probe, self.window_start) = (self.probe, now());
         self.threads.values_mut().for_each(|thread| thread.samples.clear());
+    }
+
+    pub fn limit_events(&mut self, calls: usize) {
+        self.link.iter_mut().for_each(|link| link.set_event_limit(calls));
     }
 
     pub fn renew(&mut self) {
@@ -315,6 +328,9 @@ impl LiveRank {
     pub fn cover(&self, coverage: &mut Coverage) {
         let mut note = |text: String| coverage.notes.add(text, RankSet::one(self.rank));
         self.notes.iter().cloned().for_each(&mut note);
+        if self.link.as_ref().is_some_and(|link| link.lapses() > 0) {
+            note("The agent was held up and the probe turned itself off meanwhile, so the totals lack some calls.".to_owned());
+        }
         if self.link.as_ref().is_some_and(|link| link.overflowed() > 0) {
             note(
                 "The table of call sites was full, so the totals lack the calls from further sites."

@@ -143,6 +143,11 @@ impl Link {
         }
     }
 
+    /// Whether a window of events is open. A preloaded probe may have opened one by itself.
+    pub fn is_recording(&self) -> bool {
+        self.mode == Mode::Events && self.window.as_ref().is_some_and(|window| !window.is_closed())
+    }
+
     /// Whether the slots are as last asked.
     pub fn settled(&self) -> bool {
         let header = &self.memory.header;

@@ -36,9 +36,6 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// What one sample costs the rank and the agent together, in a virtual machine.
-    pub const SAMPLE_COST: Nanos = cost::USUAL_INTERRUPT + cost::BEYOND_INTERRUPT;
-
     /// What one sample costs on this machine.
     pub fn sample_cost() -> Nanos {
         *cost::INTERRUPT + cost::BEYOND_INTERRUPT
@@ -157,6 +154,11 @@ impl Sampler {
     /// Whether a signal or a debugger holds the process.
     pub fn stopped(&self) -> bool {
         matches!(Task::new(self.process.pid, self.process.pid).state(), Some(b'T' | b't'))
+    }
+
+    /// For a library that a thread which is not sampled has loaded.
+    pub fn notice_new_code(&mut self) {
+        self.process.refresh(0);
     }
 
     /// Names an address so that it means the same in every rank. For a call, pass the return
