@@ -117,6 +117,8 @@ impl<'a> Launch<'a> {
 fn start_around(arrivals: &[Arrival], placement: &Placement) -> anyhow::Result<Session> {
     let mut jobs = rankscope_process::jobs().into_iter();
     let job = jobs.find(|job| job.ranks.iter().any(|rank| rank.pid == arrivals[0].pid));
+    // A plain OpenMP program is not listed among the jobs.
+    let job = job.or_else(|| job_of(arrivals[0].pid).ok());
     let found = placement.amend(job.map(Whereabouts::of_job).unwrap_or_default());
     let session = placement.start(&found, arrivals).or_else(|error| {
         // The job cannot be run again as an attach can, so what is here is worth measuring.

@@ -98,6 +98,8 @@ pub struct InRegion {
     pub depth: u32,
     /// The start of the outermost function inside the region.
     pub body: Option<CodeAddress>,
+    /// The function that gcc has made of the region. The call that opens it has no line of its own.
+    pub outlined: Option<CodeAddress>,
     /// The runtime call that comes last before this place in the machine code.
     pub after: Option<Construct>,
     pub in_task: bool,

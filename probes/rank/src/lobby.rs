@@ -82,7 +82,7 @@ impl Invitation {
         HEADER.size.set(1);
         control.saves_maps = true;
         if let Some(lobby) = self.lobby.as_ref().filter(|_| self.is_frontends_child) {
-            control.begin(Mode::Off, 0, Duration::ZERO);
+            control.begin(Mode::Off, family::HANDLES, Duration::ZERO);
             send_descriptor(lobby, control.memory);
         }
         control.spawn();

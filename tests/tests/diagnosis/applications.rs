@@ -1,6 +1,6 @@
 //! Real programs pass their own checks under `attach` and `run`, and their calls have sites.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rankscope_tests::{Case, Folder, Launch, Measured, Mpi, Output, Turn, User, paths};
 
@@ -26,8 +26,8 @@ fn hpcc() -> Application {
     }
 }
 
-/// Its run file lies in `inputs`.
-fn gromacs(inputs: &Folder) -> Application {
+/// Makes a run file for GROMACS in `inputs`.
+pub fn water(inputs: &Folder) -> PathBuf {
     let _turn = Turn::take();
     inputs.copy(&paths::planted("applications/water.mdp"));
     inputs.copy(&paths::planted("applications/water.top"));
@@ -36,9 +36,13 @@ fn gromacs(inputs: &Folder) -> Application {
     for step in [fill, "grompp -f water.mdp -c water.gro -p water.top -o water.tpr"] {
         Output::of(inputs.command("gmx").args(step.split(' '))).succeeded();
     }
+    inputs.path().join("water.tpr")
+}
+
+fn gromacs(inputs: &Folder) -> Application {
     let launch = two_ranks("gmx_mpi").args(&["mdrun", "-deffnm", "water", "-reprod", "-dlb", "no"]);
     Application {
-        launch: launch.input(&inputs.path().join("water.tpr")).ready_line("starting mdrun"),
+        launch: launch.input(&water(inputs)).ready_line("starting mdrun"),
         check: |_, folder| {
             let log = folder.read("water.log");
             let drift = log.lines().find_map(|line| line.trim().strip_prefix("Conserved energy drift:"));

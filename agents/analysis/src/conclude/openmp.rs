@@ -27,20 +27,19 @@ pub fn share(context: &Context) -> Share {
 pub fn assess(context: &Context) -> Option<Assessment> {
     let mut lines: BTreeMap<_, ThreadLoss> = BTreeMap::new();
     for (&(property, spot), loss) in &context.evidence.tally.threads {
-        let place = spot.map(|(construct, call)| {
-            let serial = property == ThreadProperty::Serial && construct == Construct::Barrier;
-            (
-                if serial { Construct::Single } else { construct },
-                as_shown(&context.names.place(call.as_slice())),
-            )
+        let call = spot.and_then(|spot| spot.1);
+        let construct = spot.map(|(construct, _)| match (property, construct) {
+            (ThreadProperty::Serial, Construct::Barrier) => Construct::Single,
+            _ => construct,
         });
-        lines.add((property, place), loss.clone());
+        let location = as_shown(&context.names.place(call.as_slice()));
+        let inlined_into =
+            context.names.path(call.as_slice()).skip(1).map(|place| as_shown(&place)).collect_vec();
+        lines.add((property, construct, location, inlined_into), loss.clone());
     }
-    let findings = lines.into_iter().map(|((property, place), loss)| {
-        let construct = place.as_ref().map(|place| place.0);
-        let site =
-            place.map(|(construct, location)| report::Site { call: construct.name().to_owned(), location });
-        finding(context, property, construct, site, &loss)
+    let findings = lines.into_iter().map(|((property, construct, location, path), loss)| {
+        let site = construct.map(|construct| report::Site { call: construct.name().to_owned(), location });
+        Finding { path, ..finding(context, property, construct, site, &loss) }
     });
     let findings = findings.sorted_by(|a, b| b.severity.total_cmp(&a.severity)).collect_vec();
     (!findings.is_empty()).then(|| Assessment {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use rankscope_data::{Activity, Construct, Nanos, Sample, Span};
+use rankscope_data::{Activity, Construct, Nanos, Sample, Span, ThreadState};
 
 use super::team::{PRIMARY, Phase, Team, sample_at};
 use super::{Comparison, Spot};
@@ -22,7 +22,12 @@ pub fn find(team: &Team, start: Nanos) -> Vec<Instance> {
     let mut waits = Vec::new();
     for (index, thread) in team.threads.iter().enumerate() {
         for run in thread.samples.chunk_by(|a, b| Phase::of(&a.stack) == Phase::of(&b.stack)) {
-            let span = Span::new(run[0].span.start, run[run.len() - 1].span.end);
+            // The end of a sleep is known exactly, and is the end of the wait.
+            let last = run
+                .iter()
+                .rfind(|sample| sample.state == ThreadState::Blocked)
+                .unwrap_or(&run[run.len() - 1]);
+            let span = Span::new(run[0].span.start, last.span.end);
             // The worker's own last work tells its region best.
             let worked =
                 || sample_at(thread, span.start.checked_sub(1)?).and_then(|last| team.region_of(last));

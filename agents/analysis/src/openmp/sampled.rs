@@ -19,6 +19,8 @@ use crate::observation::Observation;
 /// Most of what a construct costs is spent in waiting loops, for a cache line or a wake-up. It
 /// comes to at most this many times the runtime's time outside those loops.
 const LATENCY_PER_MANAGING: f64 = 10.0;
+/// Fewer samples outside those loops could be chance, at a construct that costs next to nothing.
+const NO_CHANCE: u64 = 3;
 
 /// One thread's sampled time.
 #[derive(Default)]
@@ -29,8 +31,8 @@ struct Totals {
     pooled: Amount,
     regions: BTreeMap<CodeAddress, Nanos>,
     meeting: BTreeMap<Spot, Amount>,
-    /// The part of `meeting` in which the runtime is at work.
-    managing: BTreeMap<Spot, Nanos>,
+    /// The part of `meeting` in which the runtime is at work, and its samples.
+    managing: BTreeMap<Spot, (Nanos, u64)>,
 }
 
 /// `recorded` is what the probe saw of a part of the window.
@@ -89,7 +91,7 @@ fn add_up<'a>(team: &Team<'a>, thread: usize, frame: &Frame, ledger: &mut Ledger
             Phase::Pooled => totals.pooled.merge(time),
             Phase::Meeting(spot) => {
                 totals.meeting.add(spot, time);
-                totals.managing.add(spot, if is_managing(sample) { time.total } else { 0 });
+                totals.managing.add(spot, if is_managing(sample) { (time.total, 1) } else { (0, 0) });
             }
             Phase::Queuing(spot) => {
                 let ordered = matches!(spot, Some((Construct::Ordered, _)));
@@ -128,7 +130,8 @@ fn divide_pooled(worker: &mut Totals, primary: &Totals) -> Amount {
 /// The runtime is at work only in the former.
 fn overhead(threads: &[Totals], spot: Spot) -> Nanos {
     let waited = threads.iter().map(|thread| thread.meeting.get(&spot).map_or(0, |time| time.total));
-    let managing = threads[PRIMARY].managing.get(&spot).copied().unwrap_or(0);
+    let managing =
+        threads[PRIMARY].managing.get(&spot).filter(|seen| seen.1 >= NO_CHANCE).map_or(0, |seen| seen.0);
     waited.min().unwrap_or(0).min((managing as f64 * LATENCY_PER_MANAGING) as Nanos) * threads.len() as u64
 }
 

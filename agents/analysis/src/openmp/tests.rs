@@ -25,7 +25,14 @@ fn address(offset: u64) -> CodeAddress {
 /// In the region that is opened at this offset, at work or waiting at its end.
 fn in_region(thread: usize, opener: u64, working: bool) -> Arc<Stack> {
     let body = working.then(|| address(100 + opener));
-    let region = InRegion { depth: working.into(), body, after: None, in_task: false, managing: false };
+    let region = InRegion {
+        depth: working.into(),
+        body,
+        outlined: None,
+        after: None,
+        in_task: false,
+        managing: false,
+    };
     Arc::new(Stack {
         activity: if working { Activity::User } else { Activity::OpenMp },
         callee: None,

@@ -5,16 +5,25 @@
 
 use std::path::Path;
 
-use rankscope_report::{Report, Site};
+use rankscope_report::{Finding, Location, Report};
 
 const FARTHEST: usize = 200;
 
 pub fn find(report: &mut Report) {
-    for Site { call, location } in report.findings.iter_mut().map(|finding| &mut finding.site) {
-        let Some(construct) = call.strip_prefix("omp ") else { continue };
-        let Some((file, line)) = location.file.as_ref().zip(location.line) else { continue };
-        let found = super::read(Path::new(file)).and_then(|text| directive_line(&text, construct, line));
-        location.line = found.or(location.line);
+    for Finding { site, path, .. } in &mut report.findings {
+        let Some(construct) = site.call.strip_prefix("omp ") else { continue };
+        let at_directive = |place: &Location| {
+            let line =
+                directive_line(&super::read(Path::new(place.file.as_ref()?))?, construct, place.line?)?;
+            Some(Location { line: Some(line), ..place.clone() })
+        };
+        // The code before may be that of an inlined function.
+        let places = [&site.location].into_iter().chain(&*path);
+        let first = places.enumerate().find_map(|(index, place)| Some((index, at_directive(place)?)));
+        if let Some((inlined, found)) = first {
+            site.location = found;
+            path.drain(..inlined);
+        }
     }
 }
 
@@ -26,7 +35,8 @@ fn directive_line(text: &str, construct: &str, line: u32) -> Option<u32> {
         "for" => (&["for", "do", "loop", "sections"], 0),
         "task" => (&["task", "taskloop"], 0),
         "taskwait" => (&["taskwait", "taskgroup"], 2),
-        "parallel" | "critical" | "ordered" => (&[construct], 2),
+        "parallel" => (&["parallel"], 0),
+        "critical" | "ordered" => (&[construct], 2),
         _ => return None,
     };
     let line = line as usize;

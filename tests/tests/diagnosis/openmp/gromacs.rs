@@ -1,31 +1,25 @@
-//! Threaded GROMACS, held against its own accounts and against `perf report`.
+//! Threaded GROMACS, held against `perf report` and against its own log.
 
 use std::collections::BTreeMap;
 
-use rankscope_report::Report;
-use rankscope_tests::{Folder, Launch, Mpi, Output, Turn, User};
+use rankscope_tests::{Folder, Launch, Mpi, Output, Process, Turn, User};
 
 use crate::applications::water;
 
-/// The rows of the log's table of cycles in which one thread works alone. GROMACS has no timer for
-/// waiting between threads, so the whole of that is compared with perf's time in the runtime.
-const SERIAL_ROWS: [&str; 2] = ["Rest", "Write traj."];
-
 fn perf_shares(folder: &Folder, sort: &str) -> BTreeMap<String, f64> {
-    let arguments = ["report", "--stdio", "-q", "--no-children", "-t", "|", "--sort", sort];
+    let arguments = ["report", "--stdio", "-q", "--sort", sort];
     let report = Output::of(folder.command("perf").args(arguments)).succeeded().stdout;
     let row = |line: &str| {
-        let (share, name) = line.split_once("%|")?;
+        let (share, name) = line.split_once('%')?;
         Some((name.trim().trim_start_matches("[.] ").to_owned(), share.trim().parse::<f64>().ok()? / 100.0))
     };
-    let mut shares = BTreeMap::new();
-    report.lines().filter_map(row).for_each(|(name, share)| *shares.entry(name).or_default() += share);
-    shares
+    report.lines().filter_map(row).collect()
 }
 
-fn lost_to(report: &Report, property: &str) -> f64 {
-    let hypotheses = &report.search.last().unwrap().hypotheses;
-    hypotheses.iter().find(|hypothesis| hypothesis.property == property).unwrap().severity
+#[track_caller]
+fn agree(what: &str, ours: f64, theirs: f64) {
+    print!("\n  {what}: {:.1}% against {:.1}% ", 100.0 * ours, 100.0 * theirs);
+    assert!((ours - theirs).abs() <= 0.03);
 }
 
 fn agrees_with_perf_and_its_log() {
@@ -33,33 +27,34 @@ fn agrees_with_perf_and_its_log() {
     let inputs = Folder::new(User::Current);
     let launch = Launch::installed(Mpi::OpenMpi, 1, "gmx").without_launcher().input(&water(&inputs));
     let launch = launch.args(&["mdrun", "-deffnm", "water", "-ntmpi", "1", "-ntomp", "2", "-notunepme"]);
-    let mut job = launch.ready_line("starting mdrun").spawn();
-    job.launcher().wait_for_line("starting mdrun");
-    let measured = job.attach(&["--strategy", "look", "--duration", "5s"]);
-    let record = ["record", "-e", "cpu-clock:u", "-F", "1000", "-p", &job.pid().to_string(), "sleep", "3"];
-    Output::of(job.folder().command("perf").args(record)).succeeded();
+    let job = launch.ready_line("starting mdrun").start();
+    let record = ["record", "-e", "cpu-clock", "-F", "500", "-p", &job.pid().to_string(), "sleep", "6"];
+    let perf = Process::spawn(job.folder().command("perf").args(record));
+    let report = job.attach(&["--strategy", "look", "--duration", "6s"]).report;
+    perf.wait().succeeded();
     let (_, folder) = job.wait_and_keep_files();
-    let report = &measured.report;
 
-    let in_runtime =
-        perf_shares(&folder, "dso").into_iter().find(|(name, _)| name.starts_with("libgomp")).unwrap().1;
-    let lost = lost_to(report, "omp-time");
-    print!("\n  threads lose {:.1}%, perf has {:.1}% in libgomp", 100.0 * lost, 100.0 * in_runtime);
-    assert!((lost - in_runtime).abs() <= 0.03, "{measured}");
+    let hypotheses = &report.search.last().unwrap().hypotheses;
+    let lost = hypotheses.iter().find(|hypothesis| hypothesis.property == "omp-time").unwrap().severity;
+    let runtime = perf_shares(&folder, "dso").into_iter().find(|(name, _)| name.starts_with("libgomp"));
+    agree("all that threads lose, and perf's time in libgomp", lost, runtime.unwrap().1);
 
+    // perf does not join the samples of a function that has no symbol.
+    let symbols = perf_shares(&folder, "sym");
+    let functions = &report.profile.functions;
+    for hot in functions.iter().filter(|hot| !hot.location.function.contains("+0x")).take(3) {
+        agree(&hot.location.function, hot.share, symbols[&hot.location.function]);
+    }
+
+    // The log has no figure for imbalance between threads, but its timers include that waiting.
+    let kernels = functions.iter().filter(|hot| hot.location.function.starts_with("nbnxm_kernel"));
+    let waits =
+        report.findings.iter().filter(|finding| finding.site.location.function.contains("NonbondedKernel"));
+    let force = kernels.map(|hot| hot.share).chain(waits.map(|finding| finding.severity)).sum();
     let log = folder.read("water.log");
-    let percent = |line: &str| line.split_whitespace().last().unwrap().parse::<f64>().unwrap();
-    let alone: f64 = log
-        .lines()
-        .filter(|line| SERIAL_ROWS.iter().any(|row| line.trim().starts_with(row)))
-        .map(percent)
-        .sum();
-    print!(
-        "\n  omp-serial {:.1}%, at least {:.1}% by the log",
-        100.0 * lost_to(report, "omp-serial"),
-        alone / 2.0
-    );
-    assert!(lost_to(report, "omp-serial") >= alone / 200.0 - 0.01, "{log}");
+    let row = log.lines().rfind(|line| line.starts_with(" Force  ")).expect(&log);
+    let logged: f64 = row.split_whitespace().last().unwrap().parse().unwrap();
+    agree("the force kernels with their waits, and the log's Force", force, logged / 100.0);
 }
 
 cases! {

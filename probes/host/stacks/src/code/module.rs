@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Owner;
 use super::elf::Elf;
-use super::openmp::Landmarks;
+use super::openmp::{Landmarks, outlined};
 use super::tables::{Functions, Imports};
 use crate::symbols::{Routine, Source};
 use crate::x86_64::{self, Call, FrameTable, Rule, Target};
@@ -35,6 +35,8 @@ pub struct Place {
     pub after: Option<Construct>,
     /// In an OpenMP runtime: whether its function has a loop that spins.
     pub waits: bool,
+    /// In a frame that opens a parallel region through libgomp: the region's own function.
+    pub outlined: Option<u64>,
     pub after_system_call: bool,
 }
 
@@ -113,7 +115,10 @@ impl Module {
         let (after, waits) =
             function.map(|start| self.among_landmarks(owner, start, offset)).unwrap_or_default();
         let before = || self.elf.as_ref()?.loaded(offset.checked_sub(2)?, 2);
+        let call = calling.then(|| self.call_before(offset.wrapping_add(1))).flatten();
+        let opens = matches!(&call, Some(Call::Import(routine)) if routine.name.starts_with("GOMP_parallel"));
         Place {
+            outlined: function.filter(|_| opens).and_then(|start| outlined(self, start, offset)),
             after,
             waits,
             after_system_call: owner != Owner::User
@@ -123,7 +128,7 @@ impl Module {
             function,
             rule,
             routine: name.map(|name| Routine::new(&name)),
-            call: calling.then(|| self.call_before(offset.wrapping_add(1))).flatten(),
+            call,
             stub: !calling && self.elf.as_ref().is_some_and(|elf| elf.in_stubs(offset)),
         }
     }

@@ -46,6 +46,14 @@ impl Landmarks {
     }
 }
 
+/// The function that gcc has made of the region which the call ending at `call` opens.
+pub fn outlined(module: &Module, function: u64, call: u64) -> Option<u64> {
+    let code = code_of(module, function)?;
+    let is_outlined =
+        |&start: &u64| module.functions().names(start, Some(start)).any(|name| name.contains("._omp_fn."));
+    x86_64::first_arguments(code.get(..(call - function) as usize)?, function).find(is_outlined)
+}
+
 fn code_of(module: &Module, function: u64) -> Option<Vec<u8>> {
     let body = module.frames()?.function(function)?;
     module.elf.as_ref()?.loaded(body.start, (body.end - body.start).min(LONGEST_FUNCTION))

@@ -13,8 +13,8 @@ pub fn region(places: &[Arc<Place>]) -> Option<InRegion> {
     let (inside, outside) = places.split_at(outermost);
     let own = || inside.iter().filter(is(Owner::User));
     // Serial code may call the runtime too, to take a lock for instance.
-    let opener = outside.iter().find(is(Owner::User)).and_then(|place| place.call.as_ref());
-    if let (Some(Call::Import(routine)), None) = (opener, own().next())
+    let opener = outside.iter().find(is(Owner::User));
+    if let (Some(Call::Import(routine)), None) = (opener.and_then(|place| place.call.as_ref()), own().next())
         && Construct::of(&routine.name).is_some_and(|construct| construct != Construct::Parallel)
     {
         return None;
@@ -26,6 +26,7 @@ pub fn region(places: &[Arc<Place>]) -> Option<InRegion> {
     Some(InRegion {
         depth: own().count() as u32,
         body: own().next_back().and_then(start),
+        outlined: opener.and_then(|place| Some(CodeAddress { offset: place.outlined?, ..place.address })),
         after: own().find_map(|place| place.after),
         in_task: callbacks.count() > 1,
         managing: is_managing(places),

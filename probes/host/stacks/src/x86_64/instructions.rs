@@ -85,6 +85,29 @@ pub fn calls(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Target)> {
     })
 }
 
+/// The addresses that `code` may leave as the first argument of a call that follows it, the
+/// likeliest first. A compiler may load the address far earlier, into another register.
+pub fn first_arguments(code: &[u8], address: u64) -> impl Iterator<Item = u64> {
+    const RDI: u8 = 7;
+    const SETTING_UP: usize = 160;
+    let register = |rex: u8, operand: u8| (rex & 4) << 1 | operand >> 3 & 7;
+    let load = move |start: usize, wanted: u8| match code[start..] {
+        [rex @ (0x48 | 0x4c), 0x8d, operand, a, b, c, d, ..]
+            if operand & 0xc7 == 5 && register(rex, operand) == wanted =>
+        {
+            Some(relative(address.wrapping_add(start as u64 + 7), [a, b, c, d]))
+        }
+        [0xbf, a, b, c, d, ..] if wanted == RDI => Some(u32::from_le_bytes([a, b, c, d]).into()),
+        _ => None,
+    };
+    (0..code.len()).rev().take(SETTING_UP).filter_map(move |start| match code[start..] {
+        [rex @ (0x48 | 0x4c), 0x89, operand, ..] if operand & 0xc7 == 0xc0 | RDI => {
+            (0..start).rev().find_map(|earlier| load(earlier, register(rex, operand)))
+        }
+        _ => load(start, RDI),
+    })
+}
+
 pub const SYSTEM_CALL: [u8; 2] = [0x0f, 0x05];
 
 /// Whether `code` seems to hold the instruction that marks a spin loop.
