@@ -13,7 +13,7 @@ use super::{Context, causes};
 use crate::amount::{Share, ratio};
 use crate::evidence::Doing;
 use crate::merge::{Table, merged};
-use crate::openmp::{ThreadLoss, ThreadProperty};
+use crate::openmp::{ThreadLoss, ThreadProperty, opener};
 use crate::property::LISTED;
 use crate::waits::blame::Stretch;
 
@@ -25,9 +25,14 @@ pub fn share(context: &Context) -> Share {
 
 /// Nothing, for a job without a team of threads.
 pub fn assess(context: &Context) -> Option<Assessment> {
+    let stacks = context.evidence.tally.stacks.values();
+    let outlined: BTreeMap<_, _> =
+        stacks.filter_map(|stack| opener(stack).zip(stack.region?.outlined)).collect();
     let mut lines: BTreeMap<_, ThreadLoss> = BTreeMap::new();
     for (&(property, spot), loss) in &context.evidence.tally.threads {
-        let call = spot.and_then(|spot| spot.1);
+        let call = spot.and_then(|spot| spot.1).map(|call| {
+            outlined.get(&call).copied().filter(|&start| context.names.is_users(start)).unwrap_or(call)
+        });
         let construct = spot.map(|(construct, _)| match (property, construct) {
             (ThreadProperty::Serial, Construct::Barrier) => Construct::Single,
             _ => construct,
@@ -68,7 +73,7 @@ fn finding(
         call: String::new(),
         location: causes.first().map_or_else(|| context.names.place(&[]), |cause| cause.location.clone()),
     };
-    let rate = (property == ThreadProperty::Overhead && loss.rate.0 > 0)
+    let rate = (property == ThreadProperty::Overhead && loss.rate.0 >= 1000)
         .then(|| format!("A thread comes here every {:.1} microseconds.", 1e6 / loss.rate.0 as f64));
     Finding {
         property: property.name().to_owned(),

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::instances::critical_path;
 use self::team::Team;
 pub(crate) use self::team::idle_workers_in_mpi;
+pub(crate) use self::team::opener;
 use crate::amount::{Amount, ratio};
 use crate::evidence::{Doing, Tally, parts};
 use crate::merge::{Merge, Most, Table, mergeable};
@@ -124,9 +125,8 @@ pub(crate) fn tally(seen: &Observation, window: u32, profiled: bool, tally: &mut
         }
     };
     leave_to_mpi(&mut ledger, team.idle_in_regions_for_mpi());
-    let directives = team.directives();
     let whole = seen.span.length() * seen.threads.len() as u64;
-    for ((property, spot), Entry { time, comparison, rate }) in
+    for (key, Entry { time, comparison, rate }) in
         ledger.into_iter().filter(|(_, entry)| entry.time.total > 0)
     {
         let level = parts(ratio(time.total, whole)).max(1).ilog2();
@@ -139,9 +139,7 @@ pub(crate) fn tally(seen: &Observation, window: u32, profiled: bool, tally: &mut
         };
         let (late, early) = (profile(comparison.late), profile(comparison.early));
         let losers = BTreeMap::from([(level, RankSet::one(seen.rank))]);
-        let spot = spot
-            .map(|(construct, call)| (construct, call.map(|call| *directives.get(&call).unwrap_or(&call))));
-        tally.threads.add((property, spot), ThreadLoss { time, losers, late, early, rate: Most(rate) });
+        tally.threads.add(key, ThreadLoss { time, losers, late, early, rate: Most(rate) });
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankscope_data::{Activity, CodeAddress, Construct, Nanos, OpenMpStep, OpenMpTrace, Span};
+use rankscope_data::{
+    Activity, CodeAddress, Construct, Nanos, OpenMpStep, OpenMpTrace, Sample, Span, ThreadState,
+};
 
 use super::replay::Replay;
 use super::team::{PRIMARY, Phase, Team, opener};
@@ -50,10 +52,15 @@ pub fn losses<'a>(team: &Team<'a>, seen: &Observation, window: u32) -> Option<Re
 /// The probe misses calls that bypass the import slots, and tasks that were made before it was on.
 fn agrees_with_samples(team: &Team, span: Span, idle: Nanos) -> bool {
     let samples = || team.threads.iter().flat_map(|thread| samples_in(&thread.samples, span));
-    let sampled: Nanos =
-        samples().filter(|entry| entry.0.stack.activity == Activity::OpenMp).map(|entry| entry.1).sum();
-    let whole = span.length() * team.threads.len() as u64;
-    samples().count() < ENOUGH_SAMPLES || sampled.abs_diff(idle) as f64 <= MOST_DISAGREEMENT * whole as f64
+    let time = |kind: fn(&Sample) -> bool| -> Nanos {
+        samples().filter(|entry| kind(entry.0)).map(|entry| entry.1).sum()
+    };
+    let least = time(|sample| sample.stack.activity == Activity::OpenMp);
+    // Where a thread was while it had no core is only inferred.
+    let most =
+        time(|sample| sample.stack.activity == Activity::OpenMp || sample.state == ThreadState::Preempted);
+    let slack = (MOST_DISAGREEMENT * (span.length() * team.threads.len() as u64) as f64) as Nanos;
+    samples().count() < ENOUGH_SAMPLES || (least.saturating_sub(slack)..=most + slack).contains(&idle)
 }
 
 /// A function that ends by jumping into the runtime leaves the probe only its caller's address.

@@ -15,6 +15,9 @@ use crate::observation::samples_in;
 
 /// The end of a `taskwait` ends an instance that is at least this long.
 const LONG_INSTANCE: Nanos = 100 * MICROSECOND;
+/// What meeting may cost, even with sleeping threads: once, and for each of them. A longer delay
+/// is not the runtime's doing, but that of a thread which had no core.
+const MEETING: (Nanos, Nanos) = (100 * MICROSECOND, 10 * MICROSECOND);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Level {
@@ -200,15 +203,17 @@ impl<'t, 'a> Replay<'t, 'a> {
         let others = everyone.clone().map(|thread| busy(&thread)).sum::<Nanos>() - most;
         let is_master = at_barrier && late == PRIMARY && others < most / 50;
         let alone = if is_master { most } else { self.threads[late].alone };
+        let most_overhead = MEETING.0 + MEETING.1 * self.threads.len() as u64;
         for thread in everyone {
             let own = &mut self.threads[thread];
             let mut waits = std::mem::take(&mut own.waited);
             let waited: Nanos = waits.iter().map(|wait| wait.1).sum();
             let uneven = waited.min(most - std::mem::take(&mut own.busy));
             let serial = uneven.min(alone.saturating_sub(std::mem::take(&mut own.alone)));
+            let overhead = (waited - uneven).min(most_overhead);
             for (site, nanos) in waits.drain(..) {
                 for (property, part) in
-                    [(Serial, serial), (Imbalance, uneven - serial), (Overhead, waited - uneven)]
+                    [(Serial, serial), (Imbalance, waited - overhead - serial), (Overhead, overhead)]
                 {
                     self.lose(site, property, span, (part as f64 * ratio(nanos, waited)) as Nanos);
                 }

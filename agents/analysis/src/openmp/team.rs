@@ -111,12 +111,6 @@ impl<'a> Team<'a> {
         })
     }
 
-    /// For each call that opens a region, an address with the directive's line, if it is another.
-    pub fn directives(&self) -> BTreeMap<CodeAddress, CodeAddress> {
-        let stacks = self.threads[PRIMARY].samples.iter().map(|sample| &sample.stack);
-        stacks.filter_map(|stack| opener(stack).zip(stack.region?.outlined)).collect()
-    }
-
     /// The working thread that one which waits at an instant most likely waits for.
     pub fn awaited(&self, waiter: usize, instant: Nanos) -> Option<&'a Sample> {
         let others = self.threads.iter().enumerate().filter(|&(index, _)| index != waiter);

@@ -19,7 +19,9 @@ impl Landmarks {
         let (elf, code) = (module.elf.as_ref()?, code_of(module, function)?);
         let imports = x86_64::calls(&code, function).filter_map(|(address, target)| {
             let Call::Import(routine) = module.follow(elf, target)? else { return None };
-            Some((address, Construct::of(&routine.name)?))
+            // The next iteration of an ordered loop may be waited for, but is not itself ordered.
+            let is_next = routine.name.contains("_ordered_") && routine.name.starts_with("GOMP_loop");
+            Some((address, if is_next { Construct::Loop } else { Construct::of(&routine.name)? }))
         });
         // Compilers move the calls that only ask for a number, so those mark no place.
         let calls = imports.filter(|&(_, construct)| construct != Construct::Other).collect();
