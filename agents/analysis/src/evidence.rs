@@ -61,6 +61,7 @@ impl Evidence {
             .chain(bursts.traced.sites.keys())
             .chain(self.calls.keys());
         let constructs = threads.keys().filter_map(|&(_, spot)| spot?.1);
+        let constructs = constructs.chain(stacks.values().filter_map(|stack| stack.region?.outlined));
         sites
             .map(|site| site.address)
             .chain(constructs)
