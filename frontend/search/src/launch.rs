@@ -30,8 +30,12 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn prepare(settings: &'a Settings, command: &'a [OsString]) -> anyhow::Result<Self> {
-        let stays_outside = settings.check()?.manner().stays_outside;
-        let mut lobby = Lobby::open(if stays_outside { Mode::Off } else { Mode::Count })?;
+        let strategy = settings.check()?;
+        let mut lobby = Lobby::open(match strategy.manner() {
+            manner if manner.stays_outside => Mode::Off,
+            manner if manner.totals_only => Mode::Count,
+            _ => Mode::Events,
+        })?;
         if let Some(folder) = cache_folder().filter(|_| cluster::may_leave_this_host(command)) {
             // Without it, ranks on other hosts are entered as in an attach.
             lobby.share_through(&folder).unwrap_or_else(|error| tracing::debug!(%error));
