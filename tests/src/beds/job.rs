@@ -40,7 +40,10 @@ impl Cluster {
             (Starter::MpirunInSlurm, true) => format!("{mpirun} {exports}"),
             (Starter::MpirunInSlurm, false) => mpirun,
             (Starter::Srun, _) => {
-                format!("srun -N{nodes} -n{ranks} --mpi={}", if is_open_mpi { "pmix" } else { "pmi2" })
+                format!(
+                    "srun -N{nodes} -n{ranks} --whole --mpi={}",
+                    if is_open_mpi { "pmix" } else { "pmi2" }
+                )
             }
         };
         let mut words: Vec<_> = line.split(' ').map(str::to_owned).collect();

@@ -25,11 +25,11 @@ MailProg=/bin/true
 ";
 
 impl Cluster {
-    /// Starts Slurm's controller on `login`, and waits until all nodes are idle. Each has two cores.
+    /// Starts Slurm's controller on `login`, and waits until all nodes are idle. A job takes its nodes whole.
     pub fn with_slurm(self) -> Self {
         let count = self.nodes.len();
         let nodes = format!(
-            "NodeName=node[1-{count}] CPUs=2 RealMemory=1000\nPartitionName=all Nodes=ALL Default=YES\n"
+            "NodeName=node[1-{count}] CPUs=2 RealMemory=1000\nPartitionName=all Nodes=ALL Default=YES OverSubscribe=EXCLUSIVE\n"
         );
         let settings = self.files.write("slurm.conf", format!("{SETTINGS}{nodes}"));
         let key = self.files.path().join("munge.key");

@@ -116,12 +116,13 @@ impl Mpirun {
             let mut words = part.iter().map(String::as_str).peekable();
             while let Some(option) = words.next().and_then(|word| word.strip_prefix('-')) {
                 let mut name = option.trim_start_matches('-');
-                if name.ends_with("mca") || ["env", "genv"].contains(&name) {
+                let is_setting = name.ends_with("mca") || ["env", "genv"].contains(&name);
+                if is_setting {
                     name = words.next().unwrap_or_default();
                 }
                 let (name, value) = match name.split_once('=') {
                     Some((name, value)) => (name, Some(value)),
-                    None if names.contains(&name) || SHELL_OPTIONS.contains(&name) => (name, words.next()),
+                    None if is_setting || always_has_value(name) => (name, words.next()),
                     None => (name, words.next_if(is_value)),
                 };
                 // Hydra cuts its list of hosts up in place, so that a:2,b:2 shows as four words.
@@ -141,6 +142,15 @@ impl Mpirun {
         };
         std::iter::once(self.directory.clone()).chain(search).any(|folder| runs(folder.join(word)))
     }
+}
+
+/// Their values may also be the names of programs, as in `--map-by node`.
+fn always_has_value(option: &str) -> bool {
+    [&LIST_OPTIONS[..], &FILE_OPTIONS, &SHELL_OPTIONS, &["launcher", "bootstrap", "rmk"]]
+        .concat()
+        .contains(&option)
+        || option.ends_with("-by")
+        || option.ends_with("-to")
 }
 
 /// Whether a command that is about to run shows any sign of using other hosts.
@@ -213,6 +223,7 @@ mod tests {
     fn reads_the_launchers_options_and_not_the_programs() {
         assert_eq!(hosts("mpirun -n 4 --mca pml ob1 -H a:2,b:2 ./solver -host db", &[]), "a b");
         assert_eq!(hosts("mpirun --host=a ./one : -n 2 -host b ./two", &[]), "a b");
+        assert_eq!(hosts("mpirun --map-by /bin/sh -mca ess /bin/sh -H a ./solver", &[]), "a");
         assert_eq!(hosts("mpirun --oversubscribe /bin/sh -host db", &[]), "");
     }
 

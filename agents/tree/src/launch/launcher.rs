@@ -57,7 +57,8 @@ impl Launcher {
                     "--export=ALL",
                     "--quiet",
                 ]);
-                command.args(["/bin/sh", "-c", script]);
+                // Slurm ends all steps with the job, but the last measurements have yet to be fetched.
+                command.args(["/bin/sh", "-c", &format!("trap '' TERM; {script}")]);
                 for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
                     let is_slurms = name.starts_with("SLURM_") || name.starts_with("SRUN_");
                     if is_slurms && !SLURM_SETTINGS.contains(&name.as_str()) {
