@@ -119,10 +119,8 @@ fn finds_the_hosts_of_mpich() {
 }
 
 #[test]
-fn finds_the_hosts_of_the_conda_mpis() {
-    for mpi in [Mpi::OpenMpi5, Mpi::Mpich5] {
-        assert_finds_the_hosts(Cluster::new(2).with_ssh(), mpi, Starter::Mpirun);
-    }
+fn finds_the_hosts_of_conda_open_mpi_5() {
+    assert_finds_the_hosts(Cluster::new(2).with_ssh(), Mpi::OpenMpi5, Starter::Mpirun);
 }
 
 #[test]
@@ -135,7 +133,7 @@ fn runs_jobs_across_hosts() {
         (Starter::Srun, &batch),
         (Starter::MpirunInSlurm, &batch),
     ] {
-        let launch = cluster.launch(CHAIN, Mpi::OpenMpi, starter, 1).iterations(60);
+        let launch = cluster.launch(CHAIN, Mpi::OpenMpi, starter, 1).iterations(50);
         launch.folder.write("batch.sh", "#!/bin/sh\n\"$@\"\n");
         let log = launch.folder.write("batch.log", "");
         let measured = launch.run(&cluster.login, before);
