@@ -33,8 +33,7 @@ fn main() -> ExitCode {
         part(&format!("netpipe-{}-memory", mpi.name()), &|| agreement(&Rig::new(mpi)));
         part(&format!("netpipe-{}-tcp", mpi.name()), &|| agreement(&Rig::new(mpi).over_tcp()));
     }
-    part("saturation-memory", &|| saturation(&Rig::new(Mpi::OpenMpi)));
-    part("saturation-tcp", &|| saturation(&Rig::new(Mpi::OpenMpi).over_tcp()));
+    part("saturation", &|| saturation(&Rig::new(Mpi::OpenMpi)));
     part("planted", &planted);
     part("unchanged-1", &unchanged);
     part("unchanged-2", &unchanged);

@@ -127,6 +127,8 @@ pub struct Controls {
     /// the ranks, or the virtual CPUs under them, are placed elsewhere.
     pub handover_s: f64,
     pub handover_error_s: f64,
+    /// The shares of the time for which each of the two ranks waited for a CPU, added up.
+    pub without_cpu: f64,
 }
 
 /// The time from a common start until the last rank has finished.

@@ -20,6 +20,12 @@ pub fn copy(buffer: &mut [u8]) -> f64 {
     start.elapsed().as_secs_f64() / bytes as f64
 }
 
+/// How long this thread has been ready to run without a CPU; 0 if the kernel does not count it.
+pub fn run_queue_s() -> f64 {
+    let counters = fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    counters.split(' ').nth(1).and_then(|nanoseconds| nanoseconds.parse().ok()).unwrap_or(0.0) * 1e-9
+}
+
 /// A counter in shared memory that two processes raise by turns.
 pub struct Baton {
     file: File,

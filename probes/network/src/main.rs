@@ -23,6 +23,9 @@ use rankscope_report::{Job as Description, Report, Verdict};
 use crate::job::Job;
 use crate::pair::Pair;
 
+/// Above this sum of two ranks' shares of time without a CPU, the user is warned.
+const DISTURBED: f64 = 0.1;
+
 fn main() -> ExitCode {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
@@ -82,6 +85,13 @@ fn measure_link(job: &Job, ranks: [i32; 2], plan: &Plan, notes: &mut Vec<String>
     let (link, shortfall): (Link, Option<String>) =
         job.share(ranks[0], || outcome.expect("the first rank leads"));
     notes.extend(shortfall);
+    if link.controls.without_cpu > DISTURBED {
+        notes.push(format!(
+            "{}, the ranks waited for a CPU {:.0}% of the time, which inflates long transfers. Measure on idle hosts.",
+            link.title(),
+            50.0 * link.controls.without_cpu
+        ));
+    }
     let end = |rank| End {
         rank: rank as u32,
         host: job.host(rank).into(),

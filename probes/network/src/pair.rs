@@ -19,6 +19,7 @@ const CONFIRMED_BYTES: usize = 4 << 20;
 const STOP: usize = 0;
 const ANSWER: usize = 1;
 const PASS_BATON: usize = 2;
+const TELL_RUN_QUEUE: usize = 3;
 
 /// How often an experiment is repeated.
 #[derive(Clone, Copy)]
@@ -143,6 +144,12 @@ impl<'a> Pair<'a> {
         baton.time()
     }
 
+    /// How long both sides have waited for a CPU so far, added up.
+    pub fn run_queue_s(&self) -> f64 {
+        self.peer.send_with_tag(&[TELL_RUN_QUEUE], ORDER_TAG);
+        controls::run_queue_s() + self.peer.receive::<f64>().0
+    }
+
     pub fn copy(&mut self) -> f64 {
         controls::copy(&mut self.buffer)
     }
@@ -184,6 +191,7 @@ fn follow(leader: &Process, buffer: &mut [u8], mut baton: Option<Baton>) {
                 }
             }
             [PASS_BATON, ..] => _ = baton.as_mut().map(Baton::time),
+            [TELL_RUN_QUEUE, ..] => leader.send(&controls::run_queue_s()),
             _ => return,
         }
     }

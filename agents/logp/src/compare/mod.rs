@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 
 pub use self::machine::Drift;
-use crate::{Curve, Quantity, Results, Tool};
+use crate::{Curve, Estimate, Quantity, Results, Tool};
 
 /// How far two runs of one set-up differ beyond their own intervals, which see one run only.
 const BETWEEN_RUNS: f64 = 0.06;
@@ -132,12 +132,15 @@ fn counterparts<'a>(old: &'a Results, new: &'a Results) -> Vec<[&'a Curve; 2]> {
 
 fn shifts([old, new]: [&Curve; 2], same_tool: bool, sizes: &RangeInclusive<u64>) -> Vec<Shift> {
     let unseen = if same_tool { BETWEEN_RUNS } else { BETWEEN_TOOLS };
+    let disturbance = old.controls.without_cpu.max(new.controls.without_cpu).clamp(0.0, 1.0);
+    // As a logarithm, an interval that reaches down to zero is very wide.
+    let spread = |time: Estimate| -(-time.relative_error().min(0.999)).ln_1p();
     // The sparser curve leads, so that no size of it is counted twice.
     let leader = if old.times.len() < new.times.len() { old } else { new };
     let shift = |&bytes: &u64| {
         let (before, after) = (old.near(bytes)?, new.near(bytes)?);
         let miss = (CACHE_MISS_S / before.value.max(after.value)).min(0.2);
-        let noise = before.relative_error().hypot(after.relative_error()).hypot(unseen).hypot(miss);
+        let noise = spread(before).hypot(spread(after)).hypot(unseen).hypot(miss).hypot(disturbance);
         Some(Shift {
             bytes,
             old_s: before.value,

@@ -98,7 +98,11 @@ fn a_second_library_that_slowed_too_points_to_the_machine() {
 }
 
 #[test]
-fn wide_intervals_and_unshared_sizes_decide_nothing() {
+fn a_busy_host_wide_intervals_and_unshared_sizes_decide_nothing() {
+    let mut busy = above(MIB, 1.3);
+    busy.link.controls.without_cpu = 0.5;
+    assert_eq!(against_sound(&busy, &ALL).0, Verdict::TooNoisy);
+
     let mut new = slowed(|_| 1.3);
     new.link.points.iter_mut().for_each(|point| point.one_way_error_s = point.one_way_s);
     assert_eq!(against_sound(&new, &ALL).0, Verdict::TooNoisy);

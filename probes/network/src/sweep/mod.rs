@@ -38,7 +38,8 @@ fn max_bytes(plan: &Plan) -> usize {
 
 /// The link without its ends, and why it lacks the largest sizes if it does.
 pub fn measure(pair: Pair, plan: &Plan, same_host: bool) -> (Link, Option<String>) {
-    let mut start = Instant::now();
+    let (queued_s, first_start) = (pair.run_queue_s(), Instant::now());
+    let mut start = first_start;
     let mut sweep = Sweep {
         pair,
         link: Link { same_host, ..Link::default() },
@@ -72,6 +73,8 @@ pub fn measure(pair: Pair, plan: &Plan, same_host: bool) -> (Link, Option<String
         sweep.next_pass();
         pass_s = began.elapsed().as_secs_f64();
     }
+    sweep.link.controls.without_cpu =
+        (sweep.pair.run_queue_s() - queued_s) / first_start.elapsed().as_secs_f64();
     (sweep.conclude(candidates, max_bytes(plan) as u64), shortfall)
 }
 
@@ -196,6 +199,7 @@ impl Sweep<'_> {
                 copy_per_byte_error_s: copy.error,
                 handover_s: handover.value,
                 handover_error_s: handover.error,
+                ..self.link.controls
             },
             bytes_sent: self.pair.bytes_sent,
             points,
