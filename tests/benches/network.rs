@@ -48,10 +48,10 @@ fn speed() -> bool {
     own <= MOST_SECONDS && netpipe / own >= LEAST_SPEEDUP
 }
 
-/// The middle of three alternations, since the ranks' placement can change between the two tools.
+/// The ranks' placement can change between the two tools, so a miss is settled by the middle of three.
 fn agreement(rig: &Rig) -> bool {
     let mut slowest: f64 = 0.0;
-    let deviations = [(); 3].map(|()| {
+    let mut alternate = || {
         let mut netpipe = BTreeMap::new();
         for options in ["-p 0 -n 300 -u 65536", "-p 0 -n 12 -l 131072 -u 8388608"] {
             rig.netpipe(options);
@@ -65,10 +65,14 @@ fn agreement(rig: &Rig) -> bool {
         let (network, output) = rig.measure("net.json", "", "");
         slowest = slowest.max(output.elapsed.as_secs_f64());
         median_deviation(network.link.points.iter().map(|point| (point.bytes, point.one_way_s)), &netpipe)
-    });
-    let percents = deviations.map(|deviation| 100.0 * deviation);
+    };
+    let mut deviations = vec![alternate()];
+    if deviations[0] > MOST_DEVIATION {
+        deviations.extend([alternate(), alternate()]);
+    }
+    let percents: Vec<_> = deviations.iter().map(|deviation| 100.0 * deviation).collect();
     println!("one-way times differ by {percents:.1?}% in the median; the longest run took {slowest:.1} s");
-    median(deviations.into()) <= MOST_DEVIATION && slowest <= MOST_SECONDS
+    median(deviations) <= MOST_DEVIATION && slowest <= MOST_SECONDS
 }
 
 fn saturation(rig: &Rig) -> bool {

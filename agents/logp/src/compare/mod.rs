@@ -168,8 +168,12 @@ fn changes(sizes: &[Shift], drift: &Drift, tolerance: f64) -> Vec<Change> {
         _ => Some(Kind::SlowerLikeTheMachine),
     };
     let judge = |run: &[Shift]| {
-        // A range ends with sizes that moved beyond their own noise.
-        let has_moved = |shift: &Shift| shift.change().abs() > shift.noise.hypot(shift.knee);
+        // A range ends with sizes that moved beyond their own noise: clearly, or about as far as the rest.
+        let furthest = run.iter().map(|shift| shift.change().abs()).fold(0.0, f64::max);
+        let has_moved = |shift: &Shift| {
+            let (change, noise) = (shift.change().abs(), shift.noise.hypot(shift.knee));
+            change > noise + tolerance || change > noise.max(furthest / 2.0)
+        };
         let run = &run[run.iter().position(has_moved)?..=run.iter().rposition(has_moved)?];
         let mean = |of: &dyn Fn(&Shift) -> f64| run.iter().map(of).sum::<f64>() / run.len() as f64;
         let noise =

@@ -76,6 +76,12 @@ fn the_edge_of_a_cache_may_move() {
 }
 
 #[test]
+fn a_slight_drift_beside_a_slowdown_stays_out_of_its_range() {
+    let new = slowed(|bytes| [1.0, 1.13, 1.13, 1.13, 1.4][(bytes / (32 * MIB)).min(4) as usize]);
+    assert!(against_sound(&new, &ALL).1.starts_with("Regression: messages of 128 MiB to 256 MiB"));
+}
+
+#[test]
 fn other_cores_explain_small_messages_but_not_the_largest() {
     for (limit, verdict) in [(MIB, Verdict::MachineChanged), (u64::MAX, Verdict::Regression)] {
         let mut new = slowed(|bytes| if bytes <= limit { 2.0 } else { 1.0 });
