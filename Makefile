@@ -19,12 +19,12 @@ demo:
 	@tests/demo $(RELEASE)/rankscope
 
 test: build
-	cargo test $(WORKSPACE) --no-fail-fast -- $(SKIP) $(ONLY)
+	cargo test $(WORKSPACE) --no-fail-fast -- --test-threads 1 $(SKIP) $(ONLY)
 	$(SAY_SKIPPED)
 
 accuracy: build
 	@tests/needs/install tests/needs/accuracy/*
-	cargo test $(WORKSPACE) --test diagnosis -- --include-ignored --nocapture --test-threads 1 $(SKIP) $(ONLY)
+	SINGLE_RUNS=1 cargo test $(WORKSPACE) --test diagnosis -- --include-ignored --nocapture --test-threads 1 $(SKIP) $(ONLY)
 	$(SAY_SKIPPED)
 
 bench: build

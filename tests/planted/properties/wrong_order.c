@@ -18,8 +18,8 @@ int main(void) {
     while (planted_next()) {
         int iteration = planted_iteration(), early = -1, late = -1;
         if (rank % 2 == 0) {
-            MPI_Send(&iteration, 1, MPI_INT, rank + 1, EARLY, MPI_COMM_WORLD);
             solve();
+            MPI_Send(&iteration, 1, MPI_INT, rank + 1, EARLY, MPI_COMM_WORLD);
             refine(1);
             MPI_Send(&iteration, 1, MPI_INT, rank + 1, LATE, MPI_COMM_WORLD);
             continue;

@@ -16,7 +16,8 @@ cases! {
         wait_for_progress_2: property("wait_for_progress", 2).check();
         early_scan_8: property("early_scan", 8).check();
         rma_wait_2: property("rma_wait", 2).check();
-        small_messages_2: property("small_messages", 2).check();
+        // At this call rate, 2 points take more samples than the default budget pays for.
+        small_messages_2: property("small_messages", 2).options(&["--budget", "10%"]).check();
         large_messages_2: property("large_messages", 2).check();
         overloaded_master_8: property("overloaded_master", 8).check();
         manual_collective_4: property("manual_collective", 4).check();
@@ -26,6 +27,7 @@ cases! {
         manual_collective_4_control: control(property("manual_collective", 4));
     }
     full {
+        small_messages_2_default_budget: property("small_messages", 2).check();
         early_scan_8_control: control(property("early_scan", 8));
         rma_wait_2_control: control(property("rma_wait", 2));
         small_messages_2_control: control(property("small_messages", 2));
