@@ -9,7 +9,7 @@ use rankscope_data::{Activity, Construct, Nanos, Sample, Span, ThreadState};
 
 use super::team::{PRIMARY, Phase, Team, sample_at};
 use super::{Comparison, Spot};
-use crate::observation::{Observation, samples_in};
+use crate::observation::Observation;
 
 pub struct Instance {
     pub spot: Spot,
@@ -68,7 +68,7 @@ fn busy_in<'a>(
         Some((Construct::Parallel, call)) => sample.stack.region.is_some() && team.region_of(sample) == call,
         _ => sample.stack.region.is_some(),
     };
-    samples_in(&team.threads[thread].samples, span)
+    team.seen_in(thread, span)
         .filter(move |(sample, _)| !Phase::of(&sample.stack).is_idle() && in_region(sample))
 }
 

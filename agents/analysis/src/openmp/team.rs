@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use rankscope_data::{Activity, CodeAddress, Construct, Nanos, Sample, Stack, ThreadSamples};
+use rankscope_data::{
+    Activity, CodeAddress, Construct, Nanos, Sample, Span, Stack, ThreadSamples, ThreadState,
+};
 
 use super::{Spot, is_work};
 use crate::merge::Table;
-use crate::observation::Observation;
+use crate::observation::{Observation, samples_in};
 
 /// The index of the thread that opens the regions.
 pub const PRIMARY: usize = 0;
 
 pub struct Team<'a> {
     pub threads: Vec<&'a ThreadSamples>,
+    /// How much of each thread's time on the CPU one stack that was seen stands for.
+    periods: Vec<Nanos>,
     /// The calls that open regions with each body, and how long the primary thread was in them.
     openers: BTreeMap<CodeAddress, BTreeMap<CodeAddress, Nanos>>,
 }
@@ -66,6 +70,17 @@ pub fn sample_at(thread: &ThreadSamples, instant: Nanos) -> Option<&Sample> {
     thread.samples.get(next).filter(|sample| sample.span.start <= instant)
 }
 
+/// A stack that is lent to time beyond a context switch has its instant at the edge of that time.
+fn was_seen(sample: &Sample) -> bool {
+    sample.span.start < sample.at && sample.at + 1 < sample.span.end
+}
+
+fn period(thread: &ThreadSamples) -> Nanos {
+    let running = || thread.samples.iter().filter(|sample| sample.state == ThreadState::Running);
+    let time: Nanos = running().map(|sample| sample.span.length()).sum();
+    time / running().filter(|sample| was_seen(sample)).count().max(1) as u64
+}
+
 fn is_worker(thread: &ThreadSamples) -> bool {
     let starts_in_runtime = |stack: &Stack| {
         opener(stack).is_none() && (stack.region.is_some() || Phase::of(stack) == Phase::Pooled)
@@ -91,7 +106,19 @@ impl<'a> Team<'a> {
                 openers.entry(body).or_default().add(call, span.length());
             }
         }
-        Some(Self { threads: [vec![primary], workers].concat(), openers })
+        let threads = [vec![primary], workers].concat();
+        Some(Self { periods: threads.iter().map(|thread| period(thread)).collect(), threads, openers })
+    }
+
+    /// As [`samples_in`], but no stack stands for time on the other side of a sleep, which is
+    /// often the other side of a barrier.
+    pub fn seen_in(&self, thread: usize, span: Span) -> impl Iterator<Item = (&'a Sample, Nanos)> {
+        samples_in(&self.threads[thread].samples, span).filter_map(move |(sample, nanos)| {
+            match sample.state {
+                ThreadState::Running => was_seen(sample).then_some((sample, self.periods[thread])),
+                _ => Some((sample, nanos)),
+            }
+        })
     }
 
     /// The call that opened the region that is open at an instant, as nearly as samples show.

@@ -40,9 +40,21 @@ fn directive_line(text: &str, construct: &str, line: u32) -> Option<u32> {
         _ => return None,
     };
     let line = line as usize;
-    let near = (1..).zip(text.lines()).take(line + below).skip(line.saturating_sub(FARTHEST));
-    let directives = near.filter(|(_, text)| opens(text, words)).map(|(number, _): (usize, _)| number);
-    directives.min_by_key(|number| number.abs_diff(line)).map(|number| number as u32)
+    let near = || (1usize..).zip(text.lines()).take(line + FARTHEST).skip(line.saturating_sub(FARTHEST));
+    // The barrier of a combined construct is its region's end, and no call of the program's.
+    let fits = |text: &str| opens(text, words) && !(construct == "barrier" && opens(text, &["parallel"]));
+    let directives = || near().filter(|(_, text)| fits(text)).map(|(number, _)| number);
+    let nearest =
+        directives().filter(|&number| number <= line + below).min_by_key(|number| number.abs_diff(line));
+    // A region's first construct may have the line of the region.
+    let region = near().filter(|&(number, text)| number <= line && opens(text, &["parallel"])).last();
+    let found = match region {
+        Some((start, _)) if nearest.is_none_or(|nearest| nearest < start) => {
+            directives().find(|&number| number > line)
+        }
+        _ => nearest,
+    };
+    found.map(|number| number as u32)
 }
 
 fn opens(line: &str, constructs: &[&str]) -> bool {
@@ -67,7 +79,8 @@ mod tests {
         let c = "#pragma omp parallel // for all\n{\nf();\n  # pragma omp single\ng();\n#pragma omp for\nfor (;;)\nh();\n}";
         assert_eq!(directive_line(c, "single", 3), Some(4));
         assert_eq!(directive_line(c, "barrier", 8), Some(6));
-        assert_eq!(directive_line(c, "for", 3), None);
+        assert_eq!(directive_line(c, "barrier", 1), Some(4));
+        assert_eq!(directive_line(c, "critical", 3), None);
         let fortran = "!$OMP PARALLEL DO\r\ndo i = 1, n\r\nend do\r\n!$OMP END PARALLEL DO\r\n";
         assert_eq!(directive_line(fortran, "parallel", 4), Some(1));
     }

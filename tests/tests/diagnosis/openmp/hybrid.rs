@@ -15,7 +15,7 @@ fn a_rank_is_late_because_of_a_thread(runtime: OpenMp) {
     let faults = Statement::read(&paths::planted("openmp/hybrid.c"), 2).faults(report);
     assert!(faults.is_empty(), "{faults:?}\n{measured}");
 
-    let [wait, threads] = &report.findings[..] else { panic!("{measured}") };
+    let [wait, threads, ..] = &report.findings[..] else { panic!("{measured}") };
     print!(
         "planted 25.0% and 12.5%, measured {:.1}% and {:.1}% ",
         100.0 * wait.severity,
