@@ -25,6 +25,7 @@ pub struct Session {
     /// Since this was last taken.
     pub(crate) traffic: Traffic,
     missing: RankSet,
+    over: bool,
 }
 
 /// What some rounds took of the agent tree.
@@ -57,6 +58,7 @@ impl Session {
             disturbed: false,
             traffic: Traffic::default(),
             missing: RankSet::default(),
+            over: false,
         };
         let facts = session.ask(Order::Describe)?.job.context("the job ended before it could be measured")?;
         let highest = session.tree.ranks().ranges().last().map_or(0, |range| range.end() + 1);
@@ -86,6 +88,9 @@ impl Session {
         self.traffic.busiest_cpu += busiest_cpu;
         self.disturbed |= round.reshaped || round.missing != self.missing;
         self.missing = round.missing;
+        let all_ended =
+            round.reply.evidence.as_ref().is_some_and(|evidence| evidence.progress.ended == evidence.ranks);
+        self.over |= all_ended || self.tree.ranks().is_subset(&self.missing);
         if let Some(error) = round.reply.errors.first() {
             bail!("{error}");
         }
@@ -106,6 +111,11 @@ impl Session {
             self.names.0.extend(symbols);
         }
         Ok(())
+    }
+
+    /// Whether a search found that every rank has ended, or that every agent is lost.
+    pub fn is_over(&self) -> bool {
+        self.over
     }
 
     pub(crate) fn has_ended_here(&self) -> bool {
