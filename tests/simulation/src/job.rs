@@ -1,5 +1,6 @@
 //! The planted problems, each in its steady state.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rankscope_data::{
@@ -29,6 +30,12 @@ pub enum Problem {
     Stencil,
     /// One rank serves all others in turn.
     MasterWorker,
+    /// The ranks around the culprit come late to an allreduce, since all their code is slower.
+    #[value(skip)]
+    SlowHosts,
+    /// The same ranks come late because they have other work to do.
+    #[value(skip)]
+    BusyHosts,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,19 +59,26 @@ impl Job {
         (u64::from(self.size) * 5 / 7) as Rank
     }
 
+    pub fn late_ranks(self) -> RangeInclusive<Rank> {
+        let together = if matches!(self.problem, Problem::SlowHosts | Problem::BusyHosts) { 128 } else { 1 };
+        let first = self.culprit() / together * together;
+        first..=first + together - 1
+    }
+
     /// The share of all ranks' time that is lost.
     pub fn planted(self) -> f64 {
         let waiting = match self.problem {
             Problem::MasterWorker => 1.0 - COMMON as f64 / self.round() as f64,
             _ => (EXTRA - NOISE / 2) as f64 / PERIOD as f64,
         };
-        waiting * f64::from(self.size - 1) / f64::from(self.size)
+        waiting * (1.0 - self.late_ranks().count() as f64 / f64::from(self.size))
     }
 
     /// The function that a rank runs at an instant at which it is not in MPI.
     pub fn work_at(self, rank: Rank, instant: Nanos) -> &'static str {
         let extra = self.problem == Problem::MasterWorker || instant % PERIOD < EXTRA;
-        if rank == self.culprit() && extra { "refine" } else { "relax" }
+        let has_more = self.problem != Problem::SlowHosts && self.late_ranks().contains(&rank);
+        if has_more && extra { "refine" } else { "relax" }
     }
 
     /// All calls that overlap the span.
@@ -72,7 +86,9 @@ impl Job {
         let world = Communicator { id: 1, members: world.clone(), position: rank };
         let mut trace = Trace { span, sites: sites.to_vec(), communicators: vec![world], ..Trace::default() };
         match self.problem {
-            Problem::Collective => self.collective(rank, &mut trace),
+            Problem::Collective | Problem::SlowHosts | Problem::BusyHosts => {
+                self.collective(rank, &mut trace)
+            }
             Problem::Stencil => self.stencil(rank, &mut trace),
             Problem::MasterWorker => self.master_worker(rank, &mut trace),
         }
@@ -86,7 +102,8 @@ impl Job {
     fn collective(self, rank: Rank, trace: &mut Trace) {
         for iteration in trace.span.start / PERIOD..=trace.span.end / PERIOD + 1 {
             let last = iteration * PERIOD;
-            let early = if rank == self.culprit() { 0 } else { EXTRA - self.noise(rank, iteration) };
+            let noise = self.noise(rank, iteration);
+            let early = if self.late_ranks().contains(&rank) { noise } else { EXTRA - noise };
             if let Some(call) = add_call(trace, 0, Span::new(last - early, last + LATENCY)) {
                 let lifetime = Lifetime { posted: call, completed: Some(call) };
                 let pattern = Pattern::AllToAll;

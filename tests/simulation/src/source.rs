@@ -11,8 +11,8 @@ use rankscope_analysis::observation::Observation;
 use rankscope_analysis::protocol::{JobFacts, Window};
 use rankscope_analysis::strategy::{MpiProbe, Probes, RankWish};
 use rankscope_data::{
-    Activity, CodeAddress, Nanos, Rank, RankSet, SECOND, Sample, Site, Span, Stack, Symbol, ThreadSamples,
-    ThreadState, Totals, Trace, stable_hash,
+    Activity, CodeAddress, Nanos, NodeReading, Rank, RankSet, SECOND, Sample, Site, Span, Stack, Symbol,
+    ThreadSamples, ThreadState, Totals, Trace, stable_hash,
 };
 use rankscope_leaf::Source;
 
@@ -93,6 +93,10 @@ impl Simulated {
         Observation {
             rank,
             host: u64::from(rank / self.ranks_per_host),
+            node: NodeReading {
+                host_name: format!("node{}", rank / self.ranks_per_host).into(),
+                ..NodeReading::default()
+            },
             span,
             threads,
             totals: totals.map(|(key, totals)| (self.sites[key.1 as usize].clone(), *totals)).collect(),

@@ -133,3 +133,21 @@ proptest! {
         prop_assert!(cause.share > 0.9, "{finding:#?}");
     }
 }
+
+#[test]
+fn slow_hosts_are_told_from_hosts_with_other_work_by_any_tree() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let job = Job { problem: Problem::SlowHosts, size: 1536 };
+    let world = RankSet::world(job.size);
+    let flat = report(job, Agent::leaf(job, &world), 0, rng);
+    assert!(flat == report(job, Agent::random(job, &world, rng), 0, rng));
+    let [finding] = &flat.findings[..] else { panic!("{:#?}", flat.findings) };
+    assert_eq!((finding.property.as_str(), &finding.ranks), ("slow-host", &job.late_ranks().into()));
+    assert!((finding.severity - job.planted()).abs() < 0.01, "{finding:#?}");
+    assert!(finding.causes.is_empty() && finding.advice.contains("--exclude=node64,node65"), "{finding:#?}");
+
+    let job = Job { problem: Problem::BusyHosts, ..job };
+    let busy = report(job, Agent::leaf(job, &world), 0, rng);
+    let [finding] = &busy.findings[..] else { panic!("{:#?}", busy.findings) };
+    assert_eq!(finding.causes[0].location.function, "refine");
+}
