@@ -55,7 +55,8 @@ pub fn losses(report: &Report) -> Vec<Loss<'_>> {
     losses.sort_by(|a, b| b.share.total_cmp(&a.share));
     let is_notable = |(index, loss): &(usize, &mut Loss)| {
         let is_rest = loss.causes.is_empty() && !loss.finding().causes.is_empty();
-        *index == 0 || loss.share >= if is_rest { NOTABLE_REST } else { NOTABLE }
+        let is_warning = loss.finding().severity == 0.0;
+        *index == 0 || is_warning || loss.share >= if is_rest { NOTABLE_REST } else { NOTABLE }
     };
     losses
         .iter_mut()

@@ -80,6 +80,7 @@ impl<'a> Loss<'a> {
         let Some(cause) = self.cause() else {
             return match finding.causes.is_empty() {
                 true if finding.meaning.is_empty() => format!("is lost: {}", property(&finding.property)),
+                true if self.share == 0.0 => format!("is lost so far to {}", plain(&finding.meaning)),
                 true => format!("is lost: {}", plain(&finding.meaning)),
                 false => "is lost in waits whose cause was not found".into(),
             };
