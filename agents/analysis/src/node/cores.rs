@@ -61,18 +61,19 @@ pub fn diagnose(rank: Rank, cores: &Cores) -> Option<Diagnosis> {
     let used: CoreSet = active.iter().map(|thread| thread.core).collect();
     let unused = cores.allocated.without(&used).without(mask);
 
-    // Who had those cores, other than this thread.
+    // Who had those cores.
     let job: Nanos =
         host.threads.iter().filter(|thread| mask.contains(thread.core)).map(|thread| thread.ran).sum();
     let not_job = mask.iter().filter_map(|core| host.busy.get(&core)).sum::<Nanos>().saturating_sub(job);
     let agent = not_job.min(host.agent * mask.len() / cores.allocated.len().max(1));
-    let (peers, others) = (if crowded { job.saturating_sub(worst.ran) } else { 0 }, not_job - agent);
+    let others = not_job - agent;
+    let is_own_doing = crowded && job > others;
 
     let quota = cores.quota.filter(|_| cores.throttled > worst.queued / 2);
     let (shortage, explained) = match quota {
         Some(_) => (Shortage::Oversubscription, 1.0),
-        None if peers > others && unused.is_empty() => (Shortage::Oversubscription, 1.0),
-        None if peers > others => (Shortage::BadBinding, 1.0),
+        None if is_own_doing && unused.is_empty() => (Shortage::Oversubscription, 1.0),
+        None if is_own_doing => (Shortage::BadBinding, 1.0),
         None => (Shortage::Interference, ratio(others, not_job).min(ratio(others, worst.queued) * 1.5)),
     };
     let strangers = host.strangers.iter().filter(|stranger| mask.contains(stranger.0));

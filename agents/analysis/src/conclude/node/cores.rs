@@ -54,11 +54,8 @@ fn of_shortage(context: &Context, starved: &Starved, waits: &mut [Assessment]) -
     }
 
     let (property, meaning) = about(diagnosis.shortage);
-    let cause =
-        Cause { ranks: starved.ranks.clone(), share: 1.0, kind: CauseKind::Preempted, ..Cause::default() };
     Some(Finding {
         ranks: starved.ranks.clone(),
-        causes: vec![cause],
         evidence: [situation(diagnosis, queued)].into_iter().chain(symptoms.take(waits)).collect(),
         advice: advice(diagnosis),
         ..finding(property, meaning, share)

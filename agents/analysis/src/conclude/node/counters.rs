@@ -121,3 +121,51 @@ pub fn assess(context: &Context) -> Option<Assessment> {
     }
     (!findings.is_empty()).then(|| assessment("stalls", &MISSES.map(|miss| miss.property), findings))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rankscope_data::{CodeAddress, ModuleId, SECOND, Stack, Symbol};
+
+    use super::*;
+    use crate::conclude::Names;
+    use crate::evidence::Evidence;
+
+    #[test]
+    fn only_functions_that_stall_lose_time_to_their_misses() {
+        // Each has a quarter of the time, and these instructions and misses in 10,000 cycles.
+        let functions = [
+            ("gather", 3000, 60, 0),
+            ("sift", 8000, 0, 200),
+            ("stream", 20000, 60, 0),
+            ("divide", 2000, 0, 0),
+        ];
+        let (mut evidence, mut names) = (Evidence::default(), Names::default());
+        for (line, (name, instructions, cache_misses, branch_misses)) in (1..).zip(functions) {
+            let address = CodeAddress { module: ModuleId(1), offset: line.into() };
+            let symbol = Symbol { function: name.into(), line: Some(line), ..Symbol::default() };
+            names.0.insert(address, [symbol].into());
+            let stack = Stack { activity: Activity::User, callee: None, frames: vec![address], region: None };
+            let id = evidence.tally.intern(&Arc::new(stack));
+            evidence.tally.profiles.entry(0).or_default().insert((id, ThreadState::Running), SECOND);
+            evidence.tally.node.counts.extend([
+                ((CounterGroup::Pace, Counter::Cycles, address), 10_000),
+                ((CounterGroup::Pace, Counter::Instructions, address), instructions),
+                ((CounterGroup::Misses, Counter::Cycles, address), 10_000),
+                ((CounterGroup::Misses, Counter::CacheMisses, address), cache_misses),
+                ((CounterGroup::Misses, Counter::BranchMisses, address), branch_misses),
+            ]);
+        }
+        let findings = assess(&Context::new(&evidence, &names, None, 1)).unwrap().findings;
+        let found = findings.iter().map(|finding| {
+            format!(
+                "{} {:.3} at line {}",
+                finding.property,
+                finding.severity,
+                finding.site.location.line.unwrap()
+            )
+        });
+        assert!(found.eq(["memory-bound 0.150 at line 1", "branch-misses 0.075 at line 2"]), "{findings:#?}");
+    }
+}
