@@ -1,7 +1,9 @@
 //! Looks from outside, and enters the ranks only if time is lost
 
 fn next(job) {
-    with_node(with_threads(among_ranks(job), job), job)
+    let step = among_ranks(job);
+    if step.is_stop() && job.verdict == "no-progress" { return step; }
+    with_node(with_threads(step, job), job)
 }
 
 fn among_ranks(job) {

@@ -6,6 +6,9 @@ use rankscope_analysis::merge::Most;
 use rankscope_analysis::observation::{busy_share, is_poll};
 use rankscope_data::{Nanos, Site, Totals, Trace, seconds};
 
+/// The per-call benchmark finds counting this many times as dear as the probe's own calibration does.
+const COUNTING_IN_PRACTICE: f64 = 2.0;
+
 #[derive(Debug, Default)]
 pub struct Expense {
     /// Calls a second, without polls.
@@ -39,6 +42,7 @@ impl Expense {
         per_call: rankscope_link::Cost,
         now: Nanos,
     ) -> Cost {
+        let per_call = rankscope_link::Cost { count: COUNTING_IN_PRACTICE * per_call.count, ..per_call };
         if let Some(trace) = trace {
             let runs = trace.calls.iter().filter(|call| is_poll(&trace.sites[call.site as usize]));
             let (working, all) = runs.fold((0.0, 0.0), |(working, all), call| {
