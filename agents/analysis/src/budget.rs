@@ -19,12 +19,14 @@ const USUAL_SAMPLE: Nanos = 22_000;
 const SHORTEST_BURST: Nanos = MILLISECOND;
 /// What recording and analysing one call takes of a rank and its agent, in nanoseconds.
 pub const EVENT_COST: f64 = 250.0;
+const FREE_STEPS: u32 = 12;
+const LONGEST_REPAYMENT: Nanos = 60_000 * MILLISECOND;
 const HERTZ: std::ops::RangeInclusive<f64> = 2.0..=1000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Allowance {
     pub length: Nanos,
-    /// How long the MPI probe may be on, if not all the time.
+    /// How long the MPI probe and the probe on functions may be on, if not all the time.
     pub probe_for: Option<Nanos>,
     pub hertz: f64,
     /// The most calls that a rank may record, should its rate be higher than it was.
@@ -39,6 +41,11 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Na
         MpiProbe::Count => cost.counting.map(|load| ratio(load.0, WHOLE)),
         MpiProbe::Events => cost.tracing.map(|load| ratio(load.0, WHOLE)),
     };
+    let functions = match wish.probes.functions.is_empty() {
+        true => Some(0.0),
+        false => cost.functions.map(|load| ratio(load.0, WHOLE)),
+    };
+    let load = load.zip(functions).map(|(mpi, functions)| mpi + functions);
     let room = cost.room.filter(|_| wish.probes.mpi == MpiProbe::Events).map_or(Nanos::MAX, |room| room.0);
     let within = |length: Nanos| {
         let fair = AIM * budget * length as f64;
@@ -68,6 +75,13 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Na
     }
 }
 
+/// Each step costs the agents CPU time, whatever it measures. So once a search has had enough steps
+/// to find its way, one that has overspent makes its next step long enough to pay that back.
+pub fn least_length(steps: u32, budget: f64, elapsed: Nanos, cost: &Cost) -> Nanos {
+    let debt = cost.spent.0 as f64 - budget * elapsed as f64;
+    if steps < FREE_STEPS { 0 } else { ((debt / budget) as Nanos).min(LONGEST_REPAYMENT) }
+}
+
 #[cfg(test)]
 mod tests {
     use rankscope_data::SECOND;
@@ -75,6 +89,16 @@ mod tests {
     use super::*;
     use crate::merge::Most;
     use crate::strategy::Probes;
+
+    #[test]
+    fn a_strategy_cannot_overspend_by_taking_many_short_steps() {
+        let (mut cost, mut elapsed) = (Cost::default(), 0);
+        for steps in 0..100 {
+            elapsed += least_length(steps, 0.01, elapsed, &cost).max(10 * MILLISECOND);
+            cost.spent.0 += 2 * MILLISECOND;
+        }
+        assert!(ratio(cost.spent.0, elapsed) < 0.0102);
+    }
 
     #[test]
     fn a_search_of_a_job_with_a_high_call_rate_stays_within_its_budget() {

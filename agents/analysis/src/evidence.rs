@@ -85,6 +85,10 @@ mergeable! {
         pub node: NodeTally,
         pub profiles: BTreeMap<Rank, BTreeMap<Doing, Nanos>>,
         pub stacks: BTreeMap<StackId, Arc<Stack>>,
+        /// The time of each stack, in the ranks that represent the job.
+        pub stack_times: BTreeMap<StackId, Amount>,
+        /// Each block of ranks' time by activity and, under `None`, off the CPU.
+        pub block_times: BTreeMap<u32, BTreeMap<Option<Activity>, Amount>>,
         /// Messages and bytes, by the blocks of sender and receiver.
         pub traffic: BTreeMap<(u32, u32), (u64, u64)>,
         pub dropped_events: u64,
@@ -221,6 +225,8 @@ mergeable! {
         /// The slowdown while counting and while recording events, in parts of [`WHOLE`], once known.
         pub counting: Option<Most<u64>>,
         pub tracing: Option<Most<u64>>,
+        /// Likewise while counting the named functions.
+        pub functions: Option<Most<u64>>,
         /// How long events can be recorded before a leaf's memory for them is full.
         pub room: Option<Least<Nanos>>,
         pub per_sample: Most<Nanos>,

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rankscope_data::{Activity, Family, Nanos, Rank, RankSet};
-use rankscope_report::Verdict;
+use rankscope_report::{Job, Step, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::amount::Share;
@@ -69,15 +69,46 @@ mergeable! {
         pub families: BTreeSet<Family>,
         /// Time every counted call, not a random few.
         pub exact: bool,
+        /// The symbols of other functions whose calls are counted.
+        pub functions: BTreeSet<String>,
+        /// The ranks that these probes are kept to, if they are.
+        pub only: Option<RankSet>,
     }
 }
+
+pub const FAMILIES: [(&str, Family); 4] = [
+    ("point-to-point", Family::PointToPoint),
+    ("collective", Family::Collective),
+    ("one-sided", Family::OneSided),
+    ("file-io", Family::FileIo),
+];
 
 impl Probes {
     /// A family that a job does not call costs nothing, and one that it rarely calls may still
     /// carry a chain of waits, so the built-in strategies take them all.
     pub fn all(mpi: MpiProbe) -> Self {
-        let families = [Family::PointToPoint, Family::Collective, Family::OneSided, Family::FileIo];
-        Self { mpi, families: families.into_iter().filter(|_| mpi != MpiProbe::Off).collect(), exact: false }
+        let families = FAMILIES.iter().map(|family| family.1).filter(|_| mpi != MpiProbe::Off);
+        Self { mpi, families: families.collect(), ..Self::default() }
+    }
+
+    /// Whether any of them is on in this rank.
+    pub fn reach(&self, rank: Rank) -> bool {
+        (self.mpi != MpiProbe::Off || !self.functions.is_empty())
+            && self.only.as_ref().is_none_or(|only| only.contains(rank))
+    }
+
+    /// Such as `mpi-events`, `mpi-count:collective` and `function:dgemm_`.
+    fn names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        match self.mpi.name() {
+            Some(mpi) if self.families.len() < FAMILIES.len() => {
+                let families = FAMILIES.iter().filter(|family| self.families.contains(&family.1));
+                names.extend(families.map(|family| format!("{mpi}:{}", family.0)));
+            }
+            mpi => names.extend(mpi.map(str::to_owned)),
+        }
+        names.extend(self.functions.iter().map(|symbol| format!("function:{symbol}")));
+        names
     }
 }
 
@@ -91,6 +122,19 @@ mergeable! {
         pub extend: bool,
         /// The probes that need no other rank, by name, and where each is on.
         pub local: BTreeMap<String, RankSet>,
+    }
+}
+
+impl Wish {
+    /// As the search log has it. A probe that is on in all ranks is not in `ranks`.
+    pub fn as_step(&self, step: u32) -> Step {
+        let shared = self.probes.names();
+        let mut ranks = self.local.clone();
+        ranks.extend(
+            self.probes.only.iter().flat_map(|only| shared.iter().map(|name| (name.clone(), only.clone()))),
+        );
+        let probes = ["sampling".to_owned()].into_iter().chain(shared).chain(self.local.keys().cloned());
+        Step { step, name: self.name.0.clone(), probes: probes.collect(), ranks, ..Step::default() }
     }
 }
 
@@ -142,6 +186,29 @@ pub struct Digest {
     pub worst: Share,
     pub confidence: f64,
     pub culprits: RankSet,
+    /// The properties that hold.
+    pub holding: BTreeSet<String>,
+    /// The report's first calls, functions and findings, if the script reads them.
+    pub tables: BTreeMap<String, Vec<Facts>>,
+}
+
+impl Digest {
+    /// Before anything is measured.
+    pub fn of(job: &Job) -> Self {
+        Self { ranks: job.ranks, uses_mpi: !job.mpi.is_empty() || job.ranks > 1, ..Self::default() }
+    }
+}
+
+/// What a script is told of one call site, function, rank or finding.
+pub type Facts = BTreeMap<String, Fact>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Fact {
+    Whole(u64),
+    Number(f64),
+    Text(String),
+    Share(Share),
+    Ranks(RankSet),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

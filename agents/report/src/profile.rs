@@ -15,7 +15,7 @@ pub struct TimeSplit {
     pub off_cpu: f64,
 }
 
-/// All ranks' calls from one site while an MPI probe was on.
+/// All ranks' calls from one site while a probe on that function was on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CallTotals {
@@ -24,6 +24,9 @@ pub struct CallTotals {
     pub bytes: u64,
     pub seconds: f64,
     pub ranks: RankSet,
+    /// The site's share of the job's time, and half the width of its 95% interval.
+    pub share: f64,
+    pub margin: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,6 +46,9 @@ pub struct Profile {
 pub struct RankTime {
     pub ranks: RankSet,
     pub time: TimeSplit,
+    /// Half the width of each share's 95% interval.
+    #[serde(default)]
+    pub margins: TimeSplit,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +59,8 @@ pub struct HotFunction {
     pub location: Location,
     /// Time in the function itself and in runtime libraries other than MPI and OpenMP.
     pub share: f64,
+    /// Half the width of its 95% interval.
+    pub margin: f64,
     /// The least and the most share of any one rank's time.
     pub spread: [f64; 2],
     pub busiest_rank: u32,

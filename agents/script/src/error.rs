@@ -15,11 +15,13 @@ pub struct ScriptError {
     /// The line's number, the column, and the line.
     place: Option<(usize, usize, String)>,
     message: String,
+    /// Whether it may come from the job's numbers, and not from the script alone.
+    by_chance: bool,
 }
 
 impl ScriptError {
     pub(crate) fn about(script: &str, message: impl Into<String>) -> Self {
-        Self { script: script.to_owned(), place: None, message: message.into() }
+        Self { script: script.to_owned(), place: None, message: message.into(), by_chance: false }
     }
 
     pub(crate) fn at(script: &Script, position: Position, message: impl Into<String>) -> Self {
@@ -43,7 +45,15 @@ impl ScriptError {
             error = inner;
             innermost = place(script, error.position()).or(innermost);
         }
-        Self { place: innermost, ..Self::about(&script.name, message(error)) }
+        let thrown = innermost.as_ref().is_some_and(|(_, column, line)| {
+            line.chars().skip(column - 1).take("throw".len()).eq("throw".chars())
+        });
+        let by_chance = thrown || is_about_values(error);
+        Self { place: innermost, by_chance, ..Self::about(&script.name, message(error)) }
+    }
+
+    pub(crate) fn is_certain(&self) -> bool {
+        !self.by_chance
     }
 }
 
@@ -53,6 +63,17 @@ fn place(script: &Script, position: Position) -> Option<(usize, usize, String)> 
     let column = position.position().unwrap_or(1);
     let spaces = line.chars().skip(column - 1).take_while(|letter| letter.is_whitespace()).count();
     Some((number, column + spaces, line.to_owned()))
+}
+
+/// A number is out of range, or a search found nothing and gave `()`.
+fn is_about_values(error: &EvalAltResult) -> bool {
+    use EvalAltResult::*;
+    match error {
+        ErrorArithmetic(..) | ErrorArrayBounds(..) | ErrorStringBounds(..) => true,
+        ErrorDotExpr(text, _) | ErrorIndexingType(text, _) => text.contains("()"),
+        ErrorFunctionNotFound(signature, _) => signature.contains("(), ") || signature.ends_with("())"),
+        _ => false,
+    }
 }
 
 fn message(error: &EvalAltResult) -> String {
@@ -74,7 +95,7 @@ fn message(error: &EvalAltResult) -> String {
 
 impl fmt::Display for ScriptError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { script, place, message } = self;
+        let Self { script, place, message, .. } = self;
         let Some((number, column, line)) = place else { return write!(out, "{script}: {message}") };
         write!(out, "{script}:{number}:{column}: {message}")?;
         if line.len() <= LONGEST_QUOTE {

@@ -4,9 +4,12 @@
 #![forbid(unsafe_code)]
 
 mod api;
+mod assess;
 pub mod catalog;
 mod error;
+mod names;
 mod rehearsal;
+mod replay;
 mod sandbox;
 mod settings;
 mod shared;
@@ -15,4 +18,5 @@ mod strategy;
 pub use api::declarations::Manner;
 pub use error::ScriptError;
 pub use rankscope_analysis::strategy::Script;
+pub use replay::Replay;
 pub use strategy::{Plan, Strategy};

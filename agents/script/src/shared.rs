@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 #[rustfmt::skip]
 const FILES: &[&str] = &[
+    include_str!("../strategies/shared/properties.rhai"),
     include_str!("../strategies/shared/waits.rhai"),
     include_str!("../strategies/shared/threads.rhai"),
     include_str!("../strategies/shared/node.rhai"),
@@ -20,6 +21,9 @@ pub fn complete(script: &str) -> String {
     let shared = shared.filter(|(name, _)| !own.contains(name)).collect_vec();
 
     let mut used: BTreeSet<_> = words(script).collect();
+    if used.contains("property") {
+        used.insert("next");
+    }
     let mut known = 0;
     while used.len() > std::mem::replace(&mut known, used.len()) {
         for (name, text) in &shared {

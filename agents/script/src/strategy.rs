@@ -1,6 +1,6 @@
 //! A compiled script, and what is asked of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rankscope_analysis::strategy::{Digest, RankDigest, RankWish, Wish};
@@ -11,13 +11,17 @@ use crate::api::kind_of;
 use crate::api::step::{Chosen, Effect, Step, Stop};
 use crate::sandbox::{self, ENGINE, Outcome, RUN};
 use crate::settings::{self, Constants};
-use crate::{Manner, Script, ScriptError, shared};
+use crate::{Manner, Script, ScriptError, names, shared};
 
 pub struct Strategy {
     script: Arc<Script>,
     ast: AST,
     constants: Constants,
     manner: Manner,
+    /// How many the script defines.
+    pub(crate) properties: usize,
+    /// Every field that it reads, of anything.
+    pub(crate) fields: BTreeSet<String>,
 }
 
 /// What a strategy wants for some ranks.
@@ -41,9 +45,11 @@ impl Strategy {
         let known: Scope =
             constants.iter().map(|(name, value)| (name.clone(), true, value.clone())).collect();
         let ast = ENGINE.compile_with_scope(&known, &text).map_err(syntax)?;
+        let fields = names::check(&ast).map_err(|(at, message)| ScriptError::at(&script, at, message))?;
 
-        let mut strategy = Self { script, ast, constants, manner: Manner::default() };
-        strategy.manner = strategy.run(|| Ok(RUN.with_borrow(|run| run.declarations.manner)))?;
+        let mut strategy = Self { script, ast, constants, fields, manner: Manner::default(), properties: 0 };
+        let declared = || RUN.with_borrow(|run| (run.declarations.manner, run.declarations.properties.len()));
+        (strategy.manner, strategy.properties) = strategy.run(|| Ok(declared()))?;
         Ok(strategy)
     }
 
@@ -66,8 +72,10 @@ impl Strategy {
             let mut plan = Plan::default();
             if let Some(Step { mut wish, choices }) = self.next(job)? {
                 RUN.with_borrow_mut(|run| run.frozen = true);
+                let narrowed = choices.iter().any(|(effect, _)| matches!(effect, Effect::Only));
+                wish.probes.only = narrowed.then(RankSet::default);
                 for rank in ranks.iter() {
-                    let own = self.wish_for(rank, &choices, &digest)?;
+                    let own = self.wish_for(rank, &choices, job, &digest, &mut wish.probes.only)?;
                     for &probe in &own.probes {
                         wish.local.entry(probe.to_owned()).or_default().insert(rank);
                     }
@@ -93,7 +101,7 @@ impl Strategy {
     fn next(&self, job: &Arc<Digest>) -> Outcome<Option<Step>> {
         if !self.ast.iter_functions().any(|function| function.name == "next" && function.params.len() == 1) {
             return Err(
-                "a strategy needs `fn next(job)`; `rankscope strategies look` prints a short one".into()
+                "a strategy needs `fn next(job)` or a `property`; `rankscope strategies look` prints a short one".into()
             );
         }
         let (options, arguments) = (CallFnOptions::new().eval_ast(false), (job.clone(),));
@@ -113,32 +121,44 @@ impl Strategy {
         &self,
         rank: Rank,
         choices: &[(Effect, Chosen)],
+        job: &Arc<Digest>,
         digest: impl Fn(Rank) -> RankDigest,
+        only: &mut Option<RankSet>,
     ) -> Outcome<RankWish> {
         let mut wish = RankWish::default();
         for (effect, chosen) in choices {
             let applies = match chosen {
                 Chosen::All => true,
                 Chosen::These(ranks) => ranks.contains(rank),
-                Chosen::Asked(closure) => self.ask(closure, Dynamic::from(digest(rank)), "true or false")?,
+                Chosen::Asked(closure) => {
+                    self.ask(closure, Dynamic::from(digest(rank)), job, "true or false")?
+                }
             };
             match *effect {
                 Effect::Density(part) if applies => wish.density *= part,
                 Effect::Probe(name) if applies => wish.probes.push(name),
+                Effect::Only if applies => only.get_or_insert_default().insert(rank),
                 _ => {}
             }
         }
         Ok(wish)
     }
 
-    /// Calls a closure, whose answer must be of the kind that is named.
+    /// Calls a closure, with the job too if it takes two arguments. Its answer must be of the named kind.
     pub(crate) fn ask<T: Clone + 'static>(
         &self,
         closure: &FnPtr,
         subject: Dynamic,
+        job: &Arc<Digest>,
         kind: &str,
     ) -> Outcome<T> {
-        let answer = closure.call::<Dynamic>(&ENGINE, &self.ast, (subject,));
+        let takes_job = self.ast.iter_fn_def().any(|definition| {
+            definition.name == closure.fn_name() && definition.params.len() == closure.curry().len() + 2
+        });
+        let answer: Outcome<Dynamic> = match takes_job {
+            true => closure.call(&ENGINE, &self.ast, (subject, job.clone())),
+            false => closure.call(&ENGINE, &self.ast, (subject,)),
+        };
         let answer = answer.map_err(|error| self.within(closure.fn_name(), error))?;
         let wrong =
             |other| self.blame(closure.fn_name(), format!("this must give {kind}, not {}", kind_of(&other)));

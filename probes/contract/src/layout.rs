@@ -124,6 +124,7 @@ pub struct Measurements {
     /// The chunks' [`Record`](crate::Record)s. Chunk 0 takes what nobody will read.
     pub ring: [Word; CHUNKS * CHUNK_WORDS],
     pub openmp: crate::OpenMpLog,
+    pub named: crate::NamedCalls,
 }
 
 /// The state of one thread, which alone writes it.

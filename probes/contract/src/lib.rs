@@ -6,6 +6,7 @@
 
 mod group;
 mod layout;
+mod named;
 mod openmp;
 mod pulse;
 mod record;
@@ -13,6 +14,7 @@ mod x86_64;
 
 pub use group::*;
 pub use layout::*;
+pub use named::*;
 pub use openmp::*;
 pub use pulse::*;
 pub use record::*;
@@ -44,6 +46,7 @@ pub mod family {
     pub const HANDLES: u32 = 1 << 4;
     pub const MPI: u32 = POINT_TO_POINT | COLLECTIVE | ONE_SIDED | FILE_IO | HANDLES;
     pub const OPENMP: u32 = 1 << 5;
+    pub const NAMED: u32 = 1 << 7;
 }
 
 /// Values of [`Header::mpi`]: what the probe found in its process.

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use rankscope_contract::{Mode, Pulse, ticks};
+use rankscope_contract::{Mode, Pulse, family, ticks};
 
 use crate::memory::{self, HEADER};
 use crate::slots::Patcher;
@@ -93,10 +93,12 @@ impl Control {
         let request = HEADER.asked.load(Acquire);
         let wanted = if self.lease_holds() { HEADER.families.load(Acquire) } else { 0 };
         let changed = wanted != self.patched;
-        if changed || request != HEADER.served.load(Relaxed) || self.patcher.is_behind() {
+        let asked = request != HEADER.served.load(Relaxed);
+        if changed || asked || self.patcher.is_behind() {
             CATALOGUES.iter().for_each(|catalogue| catalogue.prepare());
         }
-        if changed || self.patcher.is_behind() {
+        // The named functions can change while their family stays on.
+        if changed || asked && wanted & family::NAMED != 0 || self.patcher.is_behind() {
             self.patcher.apply(wanted);
             if self.saves_maps && wanted != 0 {
                 save_maps();

@@ -10,6 +10,7 @@ mod lobby;
 mod measure;
 mod memory;
 mod mpi;
+mod named;
 mod openmp;
 mod slots;
 mod x86_64;
@@ -17,7 +18,7 @@ mod x86_64;
 use x86_64 as machine;
 
 /// Everything that can be wrapped.
-const CATALOGUES: &[&dyn slots::Catalogue] = &[&mpi::MpiCalls, &openmp::OpenMpCalls];
+const CATALOGUES: &[&dyn slots::Catalogue] = &[&mpi::MpiCalls, &openmp::OpenMpCalls, &named::NamedFunctions];
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use rankscope_data::{Activity, Nanos, Rank, RankSet, Totals, seconds};
+use rankscope_data::{Activity, Nanos, Rank, RankSet, Site, Totals, seconds};
 use rankscope_report::{
     self as report, CallTotals, Efficiency, HostBalance, HotFunction, Location, RankTime, StackTime,
     TimeSplit, Traffic,
@@ -11,7 +11,7 @@ use rankscope_report::{
 
 use super::Context;
 use super::names::{Function, as_shown, function, heaviest};
-use crate::amount::ratio;
+use crate::amount::{Amount, Share, ratio};
 use crate::evidence::{Split, StackId, WHOLE};
 use crate::focus::{Blocks, Focus};
 use crate::merge::{Table, merged};
@@ -46,8 +46,7 @@ pub fn efficiency(context: &Context) -> Option<Efficiency> {
 }
 
 pub fn calls(context: &Context) -> Vec<CallTotals> {
-    let mut lines: BTreeMap<report::Site, (Totals, RankSet)> = BTreeMap::new();
-    for (site, totals) in &context.evidence.calls {
+    let line = |site: &Site| {
         let mut location = context.names.place(&[site.address]);
         if !context.names.is_users(site.address) {
             // Through a binding, counts belong to the user's line only if samples show just one.
@@ -56,17 +55,31 @@ pub fn calls(context: &Context) -> Vec<CallTotals> {
             location =
                 sampled.map(|&(id, _)| context.place(id)).all_equal_value().cloned().unwrap_or(location);
         }
-        lines.add(report::Site { call: site.call.to_string(), location }, totals.clone());
-    }
+        report::Site { call: site.call.to_string(), location }
+    };
+    let mut lines: BTreeMap<report::Site, (Totals, RankSet)> = BTreeMap::new();
+    context.evidence.calls.iter().for_each(|(site, totals)| lines.add(line(site), totals.clone()));
+    let shares = call_shares(context, line);
     let calls = lines.into_iter().sorted_by_key(|(_, (totals, _))| std::cmp::Reverse(totals.nanos));
-    let calls = calls.map(|(site, (Totals { count, bytes, nanos }, ranks))| CallTotals {
-        site,
-        count,
-        bytes,
-        seconds: seconds(nanos),
-        ranks,
+    let calls = calls.map(|(site, (Totals { count, bytes, nanos }, ranks))| {
+        let Share { value: share, margin } = shares.get(&site).copied().unwrap_or_default();
+        CallTotals { site, count, bytes, seconds: seconds(nanos), ranks, share, margin }
     });
     calls.collect()
+}
+
+/// An MPI call's time is that of its findings. Another call's is that of the stacks through its site.
+fn call_shares(context: &Context, line: impl Fn(&Site) -> report::Site) -> BTreeMap<report::Site, Share> {
+    let (basis, stack_times) = (context.basis(), &context.evidence.tally.stack_times);
+    let (mut mpi, mut others) = (BTreeMap::new(), BTreeMap::new());
+    basis.sites.iter().for_each(|(site, times)| mpi.add(line(site), times.time));
+    for site in context.evidence.calls.keys().filter(|site| !site.call.starts_with("MPI_")) {
+        let through = stack_times.iter().filter(|(id, _)| context.stack(**id).frames.contains(&site.address));
+        others.add(line(site), merged(through.map(|(_, time)| *time)));
+    }
+    let sampled = merged(stack_times.values().copied());
+    let mpi = mpi.into_iter().map(|(line, time)| (line, time.share_of(&basis.whole, context.iterations)));
+    mpi.chain(others.into_iter().map(|(line, time)| (line, time.share_of(&sampled, None)))).collect()
 }
 
 pub fn traffic(context: &Context) -> Vec<Traffic> {
@@ -84,11 +97,11 @@ pub fn traffic(context: &Context) -> Vec<Traffic> {
 
 pub fn profile(context: &Context) -> report::Profile {
     let blocks = Blocks::listed(context.size);
-    let ranks = context
-        .evidence
-        .blocks
-        .iter()
-        .map(|(&block, split)| RankTime { ranks: blocks.ranks(block), time: time_split(split) });
+    let ranks = context.evidence.blocks.iter().map(|(&block, split)| RankTime {
+        ranks: blocks.ranks(block),
+        time: time_split(split),
+        margins: margins(context, block),
+    });
     report::Profile { ranks: ranks.collect(), functions: functions(context), ..report::Profile::default() }
 }
 
@@ -97,6 +110,33 @@ impl Context<'_> {
     pub fn add_stacks(&self, profile: &mut report::Profile) {
         (profile.frames, profile.stacks) = stacks(self);
     }
+}
+
+fn margins(context: &Context, block: u32) -> TimeSplit {
+    let Some(times) = context.evidence.tally.block_times.get(&block) else { return TimeSplit::default() };
+    let whole = merged(times.iter().filter(|(activity, _)| activity.is_some()).map(|(_, time)| *time));
+    let margin = |activity| times.get(&activity).map_or(0.0, |time| time.share_of(&whole, None).margin);
+    TimeSplit {
+        user: margin(Some(Activity::User)),
+        mpi: margin(Some(Activity::Mpi)),
+        openmp: margin(Some(Activity::OpenMp)),
+        io: margin(Some(Activity::Io)),
+        off_cpu: margin(None),
+    }
+}
+
+fn function_margins(context: &Context) -> BTreeMap<Function, f64> {
+    let stack_times = &context.evidence.tally.stack_times;
+    let mut times: BTreeMap<Function, Amount> = BTreeMap::new();
+    for (&id, &time) in stack_times.iter().filter(|(id, _)| is_own(context, **id)) {
+        times.add(function(context.place(id)), time);
+    }
+    let whole = merged(stack_times.values().copied());
+    times.into_iter().map(|(function, time)| (function, time.share_of(&whole, None).margin)).collect()
+}
+
+fn is_own(context: &Context, id: StackId) -> bool {
+    matches!(context.stack(id).activity, Activity::User | Activity::Io)
 }
 
 fn functions(context: &Context) -> Vec<HotFunction> {
@@ -109,16 +149,15 @@ fn functions(context: &Context) -> Vec<HotFunction> {
     let mut functions: BTreeMap<Function, (BTreeMap<Rank, Nanos>, BTreeMap<&Location, Nanos>)> =
         BTreeMap::new();
     for (&rank, times) in profiles {
-        let own = times
-            .iter()
-            .filter(|(doing, _)| matches!(context.stack(doing.0).activity, Activity::User | Activity::Io));
+        let own = times.iter().filter(|(doing, _)| is_own(context, doing.0));
         for (&(id, _), &nanos) in own {
             let (ranks, lines) = functions.entry(function(context.place(id))).or_default();
             ranks.add(rank, nanos);
             lines.add(context.place(id), if focus.represents(rank) { nanos } else { 0 });
         }
     }
-    let hot = functions.into_values().filter_map(|(ranks, places)| {
+    let margins = function_margins(context);
+    let hot = functions.into_iter().filter_map(|(function, (ranks, places))| {
         let of_rank =
             |(rank, whole): (&Rank, &Nanos)| (ratio(ranks.get(rank).copied().unwrap_or(0), *whole), *rank);
         let (least, most) = wholes.iter().map(of_rank).minmax_by(|a, b| a.0.total_cmp(&b.0)).into_option()?;
@@ -128,6 +167,7 @@ fn functions(context: &Context) -> Vec<HotFunction> {
         Some(HotFunction {
             location: heaviest(places.iter().map(|(&place, &nanos)| (place, nanos as f64)))?.clone(),
             share: ratio(places.values().sum(), whole),
+            margin: margins.get(&function).copied().unwrap_or(0.0),
             spread: [least.0, most.0],
             busiest_rank: most.1,
             lines: lines.map(|(line, nanos)| (line, ratio(nanos, whole))).collect(),

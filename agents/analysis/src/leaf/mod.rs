@@ -133,7 +133,7 @@ impl LeafAnalysis {
             let profiled = scope.focus.profiles(rank);
             let state = self.ranks.entry(rank).or_default();
             state.with_open = state.closed.clone();
-            let (split, sites) = sampled::tally(&seen, number, profiled, &mut self.open);
+            let (split, sites) = sampled::tally(&seen, number, &scope.focus, &mut self.open);
             state.with_open.add_sampled(split, sites.clone());
             crate::openmp::tally(&seen, number, profiled, &mut self.open);
             state.with_open.node.add(&seen, number, profiled, &mut self.open);

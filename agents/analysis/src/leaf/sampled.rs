@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, Sum};
 use crate::evidence::{Doing, SiteTime, Split, Tally};
+use crate::focus::{Blocks, Focus};
 use crate::merge::Table;
 use crate::observation::{Observation, site_of};
 
@@ -15,20 +16,23 @@ use crate::observation::{Observation, site_of};
 pub fn tally(
     seen: &Observation,
     window: u32,
-    profiled: bool,
+    focus: &Focus,
     tally: &mut Tally,
 ) -> (Split, Vec<(Site, Nanos)>) {
     let frame = Frame::plain(window, seen.span, seen.span.length());
-    let mut whole = Sum::default();
+    let (mut whole, mut off_cpu) = (Sum::default(), Sum::default());
     let mut activities: BTreeMap<Activity, Sum> = BTreeMap::new();
     let mut split = Split::default();
     for sample in seen.samples() {
         frame.add(&mut whole, sample.span, 1.0);
         frame.add(activities.entry(sample.stack.activity).or_default(), sample.span, 1.0);
         if sample.state != ThreadState::Running {
-            split.off_cpu += sample.span.within(seen.span).length();
+            frame.add(&mut off_cpu, sample.span, 1.0);
         }
     }
+    split.off_cpu = frame.amount(&off_cpu).total;
+    let block = tally.block_times.entry(Blocks::listed(focus.size).of(seen.rank)).or_default();
+    block.add(None, frame.amount(&off_cpu));
     let mut amounts: BTreeMap<_, _> =
         activities.iter().map(|(&activity, sum)| (activity, frame.amount(sum))).collect();
     if let Some(&mpi) = amounts.get(&Activity::Mpi) {
@@ -38,6 +42,7 @@ pub fn tally(
     }
     for (activity, amount) in amounts {
         split.activities.add(activity, amount.total);
+        block.add(Some(activity), amount);
         tally.activities.add(activity, amount);
     }
     crate::merge::Merge::merge(&mut tally.sampled.whole, frame.amount(&whole));
@@ -48,11 +53,26 @@ pub fn tally(
         own.push((site.clone(), time.total));
         tally.sampled.sites.add(site, SiteTime { time, ..SiteTime::default() });
     }
-    if profiled {
+    if focus.represents(seen.rank) {
+        add_stack_times(seen, &frame, tally);
+    }
+    if focus.profiles(seen.rank) {
         let profile = profile(seen.samples(), seen.span, tally);
         tally.profiles.add(seen.rank, profile);
     }
     (split, own)
+}
+
+fn add_stack_times(seen: &Observation, frame: &Frame, tally: &mut Tally) {
+    let mut sums: FxHashMap<*const Stack, (&Arc<Stack>, Sum)> = FxHashMap::default();
+    for sample in seen.samples() {
+        let (_, sum) = sums.entry(Arc::as_ptr(&sample.stack)).or_insert((&sample.stack, Sum::default()));
+        frame.add(sum, sample.span, 1.0);
+    }
+    for (stack, sum) in sums.into_values() {
+        let id = tally.intern(stack);
+        tally.stack_times.add(id, frame.amount(&sum));
+    }
 }
 
 /// The time of the chosen MPI samples, by site.

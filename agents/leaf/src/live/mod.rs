@@ -1,6 +1,7 @@
 //! The real ranks of one leaf.
 
 mod expense;
+mod functions;
 mod node;
 mod openmp;
 mod rank;
@@ -13,7 +14,7 @@ use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Least;
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::protocol::{JobFacts, Window};
-use rankscope_analysis::strategy::{MpiProbe, Probes, RankWish};
+use rankscope_analysis::strategy::{Probes, RankWish};
 use rankscope_data::{
     CodeAddress, MILLISECOND, Nanos, Rank, RankSet, SECOND, Symbol, ThreadState, stable_hash,
 };
@@ -140,7 +141,7 @@ impl Source for Host {
         for rank in &mut self.ranks {
             rank.local = wishes.get(&rank.rank).map(|wish| wish.probes.clone()).unwrap_or_default();
         }
-        let is_wanted = |rank: &LiveRank| probes.mpi != MpiProbe::Off || rank.has_probe_inside();
+        let is_wanted = |rank: &LiveRank| probes.reach(rank.rank) || rank.has_probe_inside();
         if self.ranks.iter().any(|rank| is_wanted(rank) && rank.may_enter()) {
             self.as_set_up(|host| {
                 let each = host.ranks.len().div_ceil(ENTERING_AT_ONCE);

@@ -15,6 +15,7 @@ use rankscope_stacks::{AddressSpace, Modules, Sampler};
 use rankscope_tree::now;
 
 use super::expense::Expense;
+use super::functions::FunctionProbe;
 use super::node::NodeProbes;
 use super::openmp::OpenMpProbe;
 
@@ -28,6 +29,7 @@ pub struct LiveRank {
     /// The probes that are wanted here, of those that need no other rank.
     pub local: Vec<&'static str>,
     openmp: OpenMpProbe,
+    functions: FunctionProbe,
     node: NodeProbes,
     pub pid: u32,
     process: Option<RankProcess>,
@@ -64,6 +66,7 @@ impl LiveRank {
             expense: Expense::default(),
             local: Vec::new(),
             openmp: OpenMpProbe::default(),
+            functions: FunctionProbe::default(),
             node: NodeProbes::new(pid),
             pid,
             process,
@@ -137,7 +140,10 @@ impl LiveRank {
 
     /// Patches the slots that the next window needs, without disturbing an open one.
     pub fn get_ready(&mut self, probes: &Probes) {
-        let stays = self.probe != MpiProbe::Off && self.families.iter().eq(&probes.families);
+        self.link.iter_mut().for_each(|link| self.functions.catch_up(link));
+        let stays = self.probe != MpiProbe::Off
+            && probes.reach(self.rank)
+            && self.families.iter().eq(&probes.families);
         if !stays {
             self.switch(probes.mpi.min(MpiProbe::Count), probes);
         }
@@ -173,6 +179,9 @@ impl LiveRank {
 
     pub fn switch(&mut self, probe: MpiProbe, probes: &Probes) {
         let Some(link) = &mut self.link else { return };
+        let off = Probes::default();
+        let (probe, probes) = if probes.reach(self.rank) { (probe, probes) } else { (MpiProbe::Off, &off) };
+        self.functions.switch(link, &probes.functions);
         (self.probe, self.families) = (probe, probes.families.iter().copied().collect());
         self.from_start &= link.is_recording() && probe == MpiProbe::Count;
         let mode = match probe {
@@ -230,6 +239,7 @@ impl LiveRank {
         let totals = self.with_link(|link, locate| link.totals(locate)).unwrap_or_default();
         self.earlier = (totals.into_iter().collect(), self.sampler.as_ref().map_or(0, Sampler::cost));
         self.expense.reset();
+        self.functions.reset();
         (self.openmp, self.node) = (OpenMpProbe::default(), NodeProbes::new(self.pid));
     }
 
@@ -278,6 +288,12 @@ impl LiveRank {
             }
             None => trace,
         };
+        if self.functions.was_used()
+            && let Some(counts) = self.with_link(|link, locate| link.function_counts(locate))
+            && let Some(link) = &self.link
+        {
+            self.functions.review(link, counts, &mut totals, &mut cost);
+        }
         let threads: Vec<_> =
             self.threads.values().filter(|thread| !thread.samples.is_empty()).cloned().collect();
         let sampling = self.sampler.as_ref().map_or(0, Sampler::cost).saturating_sub(self.earlier.1);
@@ -307,6 +323,7 @@ impl LiveRank {
         let Some(sampler) = &mut self.sampler else { return };
         for mut new in sampler.take() {
             new.samples.retain(|sample| sample.span.end > self.window_start);
+            self.functions.take_in(&new.samples);
             let thread = self.threads.entry(new.tid).or_default();
             thread.samples.append(&mut new.samples);
             (thread.tid, thread.main) = (new.tid, new.main);
@@ -327,7 +344,7 @@ impl LiveRank {
 
     pub fn cover(&self, coverage: &mut Coverage) {
         let mut note = |text: String| coverage.notes.add(text, RankSet::one(self.rank));
-        self.notes.iter().cloned().for_each(&mut note);
+        self.notes.iter().cloned().chain(self.functions.notes()).for_each(&mut note);
         if self.link.as_ref().is_some_and(|link| link.lapses() > 0) {
             note("The agent was held up and the probe turned itself off meanwhile, so the totals lack some calls.".to_owned());
         }

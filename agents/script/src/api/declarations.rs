@@ -2,6 +2,7 @@
 
 use rhai::Engine;
 
+use super::property::Property;
 use crate::sandbox::{Outcome, RUN};
 
 /// How a strategy's search differs from the usual one.
@@ -20,6 +21,7 @@ pub struct Manner {
 #[derive(Default)]
 pub struct Declarations {
     pub manner: Manner,
+    pub properties: Vec<Property>,
     /// Whether the top level has run to its end.
     pub closed: bool,
 }

@@ -37,7 +37,11 @@ pub fn register(engine: &mut Engine) {
         worst,
         confidence,
         culprits,
+        calls = job.tables.get("calls"),
+        functions = job.tables.get("functions"),
+        findings = job.tables.get("findings"),
     });
+    engine.register_fn("holds", |job: &mut Job, property: &str| job.holding.contains(property));
     engine.register_fn("spent", |job: &mut Job, step: &str| job.steps.get(step).copied().unwrap_or(0.0));
 
     fields!(engine, "Rank", rank: RankDigest {

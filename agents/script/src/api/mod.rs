@@ -2,10 +2,13 @@
 
 pub mod declarations;
 pub mod digests;
+pub mod property;
 mod ranks;
 mod share;
 pub mod step;
+pub mod subjects;
 
+use itertools::Itertools;
 use rankscope_analysis::amount::Share;
 use rankscope_data::RankSet;
 use rhai::{Dynamic, Engine};
@@ -15,6 +18,7 @@ use crate::sandbox::Outcome;
 pub fn register(engine: &mut Engine) {
     declarations::register(engine);
     digests::register(engine);
+    property::register(engine);
     ranks::register(engine);
     share::register(engine);
     step::register(engine);
@@ -34,7 +38,7 @@ macro_rules! fields {
 use fields;
 
 /// How a field appears in a script.
-trait Value {
+pub trait Value {
     fn value(&self) -> Dynamic;
 }
 
@@ -73,4 +77,10 @@ pub fn kind_of(value: &Dynamic) -> &'static str {
         "()" => "nothing",
         name => name,
     }
+}
+
+fn one_of<T: Copy>(known: &[(&str, T)], kind: &str, name: &str) -> Outcome<T> {
+    let found = known.iter().find(|known| known.0.eq_ignore_ascii_case(name.trim()));
+    let names = || known.iter().map(|known| known.0).join(", ");
+    found.map(|known| known.1).ok_or_else(|| format!("{name:?} is none of the {kind}: {}", names()).into())
 }

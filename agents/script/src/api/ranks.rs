@@ -18,6 +18,7 @@ pub fn register(engine: &mut Engine) {
     engine.register_fn("ranks", of);
     engine.register_fn("len", |ranks: Ranks| ranks.len() as i64);
     engine.register_fn("is_empty", |ranks: Ranks| ranks.is_empty());
+    engine.register_fn("to_debug", |ranks: Ranks| format!("{ranks:?}"));
     engine.register_fn("to_string", |ranks: Ranks| ranks.to_string());
     engine.register_fn("contains", |ranks: Ranks, rank: i64| {
         rank.try_into().is_ok_and(|rank| ranks.contains(rank))

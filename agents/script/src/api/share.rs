@@ -15,6 +15,7 @@ pub fn register(engine: &mut Engine) {
         high = share.interval()[1],
     });
     engine.register_fn("to_string", |share: Share| format!("{:.1}%", 100.0 * share.value));
+    engine.register_fn("to_debug", |share: Share| format!("{:.4} +- {:.4}", share.value, share.margin));
     engine.register_fn("holds_at", || HOLDS);
     engine.register_fn("clamp", |value: Dynamic, least: Dynamic, most: Dynamic| -> Outcome<f64> {
         Ok(number(&value)?.max(number(&least)?).min(number(&most)?))

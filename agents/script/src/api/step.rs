@@ -3,24 +3,21 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rankscope_analysis::merge::Most;
-use rankscope_analysis::strategy::{LOCAL_PROBES, MpiProbe, Probes, Wish};
-use rankscope_data::{Family, Nanos, SECOND};
+use rankscope_analysis::merge::{Merge, Most};
+use rankscope_analysis::strategy::{FAMILIES, LOCAL_PROBES, MpiProbe, Probes, Wish};
+use rankscope_data::{Nanos, SECOND};
 use rhai::{Array, Dynamic, Engine, FnPtr};
 
-use super::number;
 use super::ranks::{self, Ranks};
+use super::{number, one_of};
 use crate::sandbox::{Outcome, RUN};
 
 const SECONDS: std::ops::RangeInclusive<f64> = 0.01..=3600.0;
 const LONGEST_NAME: usize = 40;
 const MOST_CHOICES: usize = 32;
-const FAMILIES: [(&str, Family); 4] = [
-    ("point-to-point", Family::PointToPoint),
-    ("collective", Family::Collective),
-    ("one-sided", Family::OneSided),
-    ("file-io", Family::FileIo),
-];
+/// The probe has room for no more.
+const MOST_FUNCTIONS: usize = 32;
+const LONGEST_FUNCTION_NAME: usize = 60;
 
 #[derive(Clone, Default)]
 pub struct Step {
@@ -34,6 +31,8 @@ pub enum Effect {
     /// Multiplies the sampling rate.
     Density(f64),
     Probe(&'static str),
+    /// Keeps the MPI probe and the probes on functions to the chosen ranks.
+    Only,
 }
 
 #[derive(Clone)]
@@ -66,6 +65,9 @@ pub fn register(engine: &mut Engine) {
             step.with_mpi(Probes { families: families.try_collect()?, ..Probes::all(probe) })
         });
     }
+    engine.register_fn("functions", |step: &mut Step, names: Array| step.with_functions(&names));
+    engine.register_fn("functions", |step: &mut Step, name: &str| step.with_functions(&[name.into()]));
+    engine.register_fn("only", |step: &mut Step, ranks: Dynamic| step.with(Effect::Only, chosen(ranks)?));
     engine.register_fn("density", |step: &mut Step, part: Dynamic| step.with(density(&part)?, Chosen::All));
     engine.register_fn("density", |step: &mut Step, part: Dynamic, ranks: Dynamic| {
         step.with(density(&part)?, chosen(ranks)?)
@@ -79,9 +81,7 @@ pub fn register(engine: &mut Engine) {
 // Rhai takes an argument that is passed by value out of its variable, so methods copy their step.
 impl Step {
     fn named(mut self, name: &str) -> Outcome<Self> {
-        if !(1..=LONGEST_NAME).contains(&name.chars().count()) {
-            return Err(format!("a step's name has 1 to {LONGEST_NAME} characters").into());
-        }
+        check_name(name)?;
         self.wish.name = Most(name.to_owned());
         Ok(self)
     }
@@ -100,10 +100,20 @@ impl Step {
         Ok(self)
     }
 
-    fn with_mpi(&self, probes: Probes) -> Outcome<Self> {
+    /// Adds to what the step has, so that several properties can share it.
+    pub fn with_mpi(&self, probes: Probes) -> Outcome<Self> {
         may_enter()?;
         let mut step = self.clone();
-        (step.wish.probes.mpi, step.wish.probes.families) = (probes.mpi, probes.families);
+        step.wish.probes.merge(probes);
+        Ok(step)
+    }
+
+    fn with_functions(&self, names: &[Dynamic]) -> Outcome<Self> {
+        let functions = names.iter().map(|name| function(name.to_string().trim())).try_collect()?;
+        let step = self.with_mpi(Probes { functions, ..Probes::default() })?;
+        if step.wish.probes.functions.len() > MOST_FUNCTIONS {
+            return Err(format!("a step probes at most {MOST_FUNCTIONS} functions").into());
+        }
         Ok(step)
     }
 
@@ -115,6 +125,27 @@ impl Step {
         step.choices.push((effect, chosen));
         Ok(step)
     }
+}
+
+pub fn check_name(name: &str) -> Outcome<()> {
+    match (1..=LONGEST_NAME).contains(&name.chars().count()) {
+        true => Ok(()),
+        false => Err(format!("a name has 1 to {LONGEST_NAME} characters").into()),
+    }
+}
+
+fn function(name: &str) -> Outcome<String> {
+    let is_symbol = name.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"_.$".contains(&letter));
+    if !is_symbol || !(1..=LONGEST_FUNCTION_NAME).contains(&name.len()) {
+        let rule = format!(
+            "give it as `nm -D` shows it, without a version, in at most {LONGEST_FUNCTION_NAME} characters"
+        );
+        return Err(format!("{name:?} cannot be a function's symbol: {rule}").into());
+    }
+    if name.to_ascii_uppercase().trim_start_matches('P').starts_with("MPI_") {
+        return Err(format!("{name} is an MPI call, which `count()` measures").into());
+    }
+    Ok(name.to_owned())
 }
 
 fn may_enter() -> Outcome<()> {
@@ -145,10 +176,4 @@ fn chosen(ranks: Dynamic) -> Outcome<Chosen> {
         Ok(closure) => Ok(Chosen::Asked(Arc::new(closure))),
         Err(ranks) => ranks::of(ranks).map(Chosen::These),
     }
-}
-
-fn one_of<T: Copy>(known: &[(&str, T)], kind: &str, name: &str) -> Outcome<T> {
-    let found = known.iter().find(|known| known.0.eq_ignore_ascii_case(name.trim()));
-    let names = || known.iter().map(|known| known.0).join(", ");
-    found.map(|known| known.1).ok_or_else(|| format!("{name:?} is none of the {kind}: {}", names()).into())
 }

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod mistakes;
+mod properties;
 mod steering;
 
 use std::sync::Arc;

@@ -41,6 +41,31 @@ fn errors_have_a_line_and_a_column() {
 }
 
 #[test]
+fn a_misspelling_is_found_in_a_branch_that_is_not_taken() {
+    assert_refused("fn next(job) { if false { job.mip.low; } stop() }", "mine.rhai:1:31: ", "no field `mip`");
+    assert_refused("fn next(job) { if false { stop().extnd(); } stop() }", "mine.rhai:1:34: ", "`extnd`");
+}
+
+#[test]
+fn a_faulty_property_is_refused() {
+    for (definition, reason) in [
+        ("", "needs `over`"),
+        ("over: \"call\"", "calls, functions"),
+        ("over: \"calls\", wehn: |site| true", "no `wehn`"),
+        ("over: \"calls\", when: true", "must be a closure"),
+        ("over: \"calls\", refines: \"nothing\"", "late-sender"),
+        ("over: \"calls\", threshold: 5", "from 0 to 1"),
+        ("over: \"calls\", when: |site| false, advice: |site| site.nmae", "nmae"),
+        ("over: \"calls\", severity: |site| 0.5", "interval"),
+        ("over: \"calls\", measure: |step| step.functions(\"MPI_Send\")", "count()"),
+        ("over: \"calls\", measure: |step| step.functions(\"f(int)\")", "nm -D"),
+        ("over: \"ranks\"", "needs a `severity`"),
+    ] {
+        assert_refused(&format!("property(\"mine\", #{{ {definition} }});"), "mine.rhai:1:", reason);
+    }
+}
+
+#[test]
 fn nothing_outside_the_script_is_within_reach() {
     for (text, reason) in [
         ("import \"other\";", "import"),

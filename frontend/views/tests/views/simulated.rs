@@ -61,6 +61,7 @@ pub fn enlarged(mut report: Report) -> Report {
         RankTime {
             ranks: RankSet::one(rank),
             time: TimeSplit { user, mpi: 1.0 - user, ..TimeSplit::default() },
+            ..RankTime::default()
         }
     };
     report.profile.ranks = (0..RANKS).map(time).collect();

@@ -7,6 +7,7 @@ mod error;
 mod link;
 mod lobby;
 mod memory;
+mod named;
 mod openmp;
 mod preload;
 mod trace;
@@ -15,6 +16,7 @@ mod window;
 pub use error::LinkError;
 pub use link::{Cost, Link};
 pub use lobby::{Arrival, Lobby};
+pub use named::Uncounted;
 use rankscope_data::CodeAddress;
 use serde::{Deserialize, Serialize};
 

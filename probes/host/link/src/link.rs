@@ -143,6 +143,10 @@ impl Link {
         }
     }
 
+    pub(crate) fn ask_again(&mut self) {
+        self.request = self.memory.ask();
+    }
+
     /// Whether a window of events is open. A preloaded probe may have opened one by itself.
     pub fn is_recording(&self) -> bool {
         self.mode == Mode::Events && self.window.as_ref().is_some_and(|window| !window.is_closed())
@@ -292,7 +296,10 @@ impl Drop for Link {
 }
 
 pub(crate) fn name_site(shared: &contract::Shared, entry: &contract::Site, locate: Locate) -> Option<Site> {
-    let key = SiteKey(entry.key.load(Acquire));
+    name_key(shared, SiteKey(entry.key.load(Acquire)), locate)
+}
+
+pub(crate) fn name_key(shared: &contract::Shared, key: SiteKey, locate: Locate) -> Option<Site> {
     let call = shared.header.functions[key.function()].get()?.into();
     Some(Site { call, address: locate(key.return_address().checked_sub(1)?) })
 }

@@ -27,6 +27,9 @@ pub struct Hook {
 }
 
 impl Hook {
+    pub const TARGET_AT: usize = std::mem::offset_of!(Self, target);
+    pub const FUNCTION_AT: usize = std::mem::offset_of!(Self, function);
+
     pub fn behind(address: usize) -> Option<&'static Hook> {
         HOOKS.get(machine::stub_index(address)?)
     }

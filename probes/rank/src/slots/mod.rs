@@ -11,13 +11,14 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
 
 pub use hook::{HOOK_COUNT, HOOKS, Hook};
-pub use module::Module;
+pub use module::{Import, Module};
 pub use symbols::{lookup, next_definition};
 
 use hook::Hooks;
-use module::{Import, with_modules};
+use module::with_modules;
+use rankscope_contract::family;
 
-use crate::CATALOGUES;
+use crate::{CATALOGUES, named};
 
 /// A kind of function that can be wrapped.
 pub trait Catalogue: Sync {
@@ -97,6 +98,10 @@ impl Patcher {
     ) -> Option<usize> {
         match (Hook::behind(import.value), wrapping(module, import.symbol, self.families)) {
             (Some(hook), None) => Some(hook.target()),
+            (None, Some(wrapping)) if wrapping.families == family::NAMED => {
+                named::may_patch(module, import, wrapping.name)
+                    .then(|| self.hooks.stub(&wrapping, import.value))?
+            }
             (None, Some(wrapping)) if module.is_unbound(import) => {
                 self.hooks.stub(&wrapping, (*targets.get(import.symbol)?)?)
             }
@@ -109,6 +114,6 @@ impl Patcher {
 
 fn wrapping(importer: &Module, symbol: &CStr, families: u32) -> Option<Wrapping> {
     let symbol = symbol.to_str().ok().filter(|_| families != 0 && !importer.is_the_probe())?;
-    let wrapping = CATALOGUES.iter().find_map(|catalogue| catalogue.find(importer, symbol))?;
-    (wrapping.families & families != 0).then_some(wrapping)
+    let mut wrappings = CATALOGUES.iter().filter_map(|catalogue| catalogue.find(importer, symbol));
+    wrappings.find(|wrapping| wrapping.families & families != 0)
 }

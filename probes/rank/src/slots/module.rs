@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
-use crate::machine::{GLOB_DAT, JUMP_SLOT, PAGE};
+use crate::machine::{GLOB_DAT, JUMP_SLOT, PAGE, uses_of_slot};
 
 const VERSION_HIDDEN: u16 = 1 << 15;
 const DT_VERSYM: u64 = 0x6fff_fff0;
@@ -134,6 +134,25 @@ impl<'a> Module<'a> {
     /// Whether the slot still leads to the loader, which fills it at the first call.
     pub fn is_unbound(&self, import: &Import) -> bool {
         import.lazy && self.contains(import.value) && import.own_definition != Some(import.value)
+    }
+
+    /// Whether the module's code calls through the slot, and does nothing else with it.
+    pub fn only_calls_through(&self, import: &Import) -> bool {
+        if import.lazy {
+            return true;
+        }
+        let is_code = |segment: &&Elf64_Phdr| {
+            segment.p_type == libc::PT_LOAD && segment.p_flags == libc::PF_R | libc::PF_X
+        };
+        let mut uses = self.segments.iter().filter(is_code).flat_map(|segment| {
+            let start = self.base.wrapping_add(segment.p_vaddr as usize) as *const u8;
+            // SAFETY: the segment is mapped and readable.
+            uses_of_slot(
+                unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) },
+                import.slot.as_ptr() as usize,
+            )
+        });
+        uses.next() == Some(true) && uses.all(|is_call| is_call)
     }
 
     /// Leaves alone a slot that someone else has changed since it was read.

@@ -1,9 +1,11 @@
 //! All that depends on the processor and its calling convention.
 
+mod counting;
 mod entries;
 mod spread;
 mod stubs;
 
+pub use counting::{counting_entry, uses_of_slot};
 pub use entries::{Arguments, Wrapper, entry, entry_with_arity};
 pub use spread::{Spread, body_stub, openmp_entry};
 pub use stubs::{stub, stub_index};
