@@ -79,11 +79,9 @@ impl<'a> Search<'a> {
             ..Report::new()
         };
         let digest = Digest {
-            ranks: report.job.ranks,
-            uses_mpi: !report.job.mpi.is_empty() || report.job.ranks > 1,
             held: strategy.manner().fills_duration && settings.duration.is_some(),
             enter: settings.trace,
-            ..Digest::default()
+            ..Digest::of(&report.job)
         };
         Ok(Self {
             network: settings.network_model()?,
@@ -124,11 +122,14 @@ impl<'a> Search<'a> {
         Ok(self.report)
     }
 
-    fn steps(&mut self, observer: &mut dyn Observer) -> anyhow::Result<Ending> {
-        let limit = self
-            .settings
+    fn limit(&self) -> Nanos {
+        self.settings
             .duration
-            .map_or(Nanos::MAX, |duration| duration.as_nanos().try_into().unwrap_or(Nanos::MAX));
+            .map_or(Nanos::MAX, |duration| duration.as_nanos().try_into().unwrap_or(Nanos::MAX))
+    }
+
+    fn steps(&mut self, observer: &mut dyn Observer) -> anyhow::Result<Ending> {
+        let limit = self.limit();
         while let Some(mut wish) = self.session.ask(Order::Propose(Arc::new(self.digest.clone())))?.wish {
             wish.nanos.0 = wish.nanos.0.min(limit - self.elapsed);
             wish.probes.exact = self.settings.budget >= 1.0;
@@ -156,6 +157,9 @@ impl<'a> Search<'a> {
 
     /// Opens or prolongs a window, and says when to review it.
     fn begin(&mut self, wish: &Wish, observer: &mut dyn Observer) -> anyhow::Result<Nanos> {
+        if !wish.probes.functions.is_subset(&self.window.probes.functions) {
+            self.evidence.cost.functions = None;
+        }
         let Allowance { length, probe_for, hertz, events } = budget::allow(
             wish,
             self.settings.budget,
@@ -163,11 +167,10 @@ impl<'a> Search<'a> {
             &self.evidence.cost,
             self.shared.1 + LEAF_STEP,
         );
-        let probes = ["sampling"].into_iter().chain(wish.probes.mpi.name()).map(str::to_owned);
-        let probes = probes.chain(wish.local.keys().cloned()).collect();
-        let step = self.report.search.last().map_or(1, |step| step.step + 1);
-        let step =
-            Step { step, name: wish.name.0.clone(), probes, ranks: wish.local.clone(), ..Step::default() };
+        let steps = self.report.search.last().map_or(0, |step| step.step);
+        let least = budget::least_length(steps, self.settings.budget, self.elapsed, &self.evidence.cost);
+        let length = length.max(least.min(self.limit().saturating_sub(self.elapsed)));
+        let step = wish.as_step(steps + 1);
         observer.step_begins(&step);
         self.report.search.push(step);
 
@@ -224,6 +227,8 @@ impl<'a> Search<'a> {
         Context::new(&evidence, &self.session.names, self.network.as_ref(), self.report.job.ranks)
             .conclude(&mut self.report, &mut self.digest);
         self.annotate();
+        self.strategy.assess(&mut self.report, &mut self.digest)?;
+        sources::keep(&mut self.report);
         self.evidence = evidence;
         if length > LONG_STEP {
             self.add_stacks();
@@ -291,6 +296,5 @@ impl<'a> Search<'a> {
             report.verdict = Verdict::NotSearched;
             report.findings.clear();
         }
-        sources::keep(report);
     }
 }

@@ -4,6 +4,7 @@ mod attach;
 mod diff;
 mod doctor;
 mod ps;
+mod replay;
 mod run;
 mod stacks;
 mod strategies;
@@ -30,6 +31,8 @@ pub enum Command {
     Strategies(strategies::Args),
     /// Check what this machine allows, and say how to get the rest
     Doctor(doctor::Args),
+    /// Try a strategy's script on a saved report
+    Replay(replay::Args),
     #[command(name = rankscope_tree::AGENT_COMMAND, hide = true)]
     Agent,
 }
@@ -46,6 +49,7 @@ impl Command {
             Self::Net(args) => rankscope_net_command::net::run(args),
             Self::Strategies(args) => strategies::run(args),
             Self::Doctor(args) => doctor::run(args),
+            Self::Replay(args) => replay::run(args),
             Self::Agent => rankscope_tree::agent(rankscope_leaf::leaf).map(|()| ExitCode::SUCCESS),
         }
     }
