@@ -19,6 +19,9 @@ use crate::merge::{Least, Merge, Most, Table, mergeable};
 use crate::observation::Observation;
 use crate::property::HOLDS;
 
+/// Every host takes a core away now and then, so a thread must be in the run queue for this long.
+pub const STARVED: f64 = 2.0 * HOLDS;
+
 mergeable! {
     /// What adds up over ranks and over windows alike.
     pub struct NodeTally {
@@ -107,8 +110,7 @@ impl NodeAccount {
         let (queued, ranks) = (ratio(self.queued, self.elapsed), RankSet::one(seen.rank));
         let suspect = |is_one: bool| if is_one { ranks.clone() } else { RankSet::default() };
         state.suspects.merge(Suspects {
-            // Every host takes a core away now and then.
-            queued: suspect(queued >= 2.0 * HOLDS),
+            queued: suspect(queued >= STARVED),
             in_files: suspect(ratio(self.files, self.elapsed) >= HOLDS),
             paging: suspect(ratio(self.paging, self.elapsed) >= HOLDS),
         });

@@ -8,7 +8,7 @@ use super::symptoms::Symptoms;
 use super::{Assessment, Context, assessment, finding};
 use crate::amount::ratio;
 use crate::evidence::WHOLE;
-use crate::node::{Diagnosis, Shortage, Starved};
+use crate::node::{Diagnosis, STARVED, Shortage, Starved};
 use crate::property::HOLDS;
 
 const SHORTAGES: [Shortage; 3] = [Shortage::BadBinding, Shortage::Oversubscription, Shortage::Interference];
@@ -34,7 +34,7 @@ fn of_shortage(context: &Context, starved: &Starved, waits: &mut [Assessment]) -
     let own = starved.time.share_of(&context.evidence.tally.sampled.whole, None);
     // Ranks that share all cores on purpose queue mostly to poll, and lose nothing by it.
     let only_polls = diagnosis.crowded && diagnosis.shortage != Shortage::BadBinding && own.value < HOLDS;
-    if only_polls || queued < HOLDS {
+    if only_polls || queued < STARVED {
         return None;
     }
 
