@@ -27,6 +27,8 @@ pub enum Command {
     Diff(diff::Args),
     /// Measure the network between ranks
     Net(rankscope_net_command::net::Args),
+    /// Show findings in an editor, as a language server on standard input and output
+    Lsp,
     /// List the search strategies
     Strategies(strategies::Args),
     /// Check what this machine allows, and say how to get the rest
@@ -47,6 +49,7 @@ impl Command {
             Self::Report(args) => rankscope_views::command::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Net(args) => rankscope_net_command::net::run(args),
+            Self::Lsp => rankscope_lsp::run().map(|()| ExitCode::SUCCESS),
             Self::Strategies(args) => strategies::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Replay(args) => replay::run(args),
