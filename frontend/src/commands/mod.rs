@@ -8,6 +8,7 @@ mod replay;
 mod run;
 mod stacks;
 mod strategies;
+mod top;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,8 @@ pub enum Command {
     Ps(ps::Args),
     /// Show all ranks' stacks as one tree
     Stacks(stacks::Args),
+    /// Show a job live in the terminal
+    Top(top::Args),
     /// Show a report file, or convert it
     Report(rankscope_views::command::Args),
     /// Compare two reports of one kind
@@ -46,6 +49,7 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Ps(args) => ps::run(args),
             Self::Stacks(args) => stacks::run(args),
+            Self::Top(args) => top::run(args),
             Self::Report(args) => rankscope_views::command::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Net(args) => rankscope_net_command::net::run(args),
