@@ -66,7 +66,9 @@ fn main() {
     let mut worst: f64 = 0.0;
     for (runtime, threads) in [(OpenMp::Gnu, 1), (OpenMp::Llvm, 1), (OpenMp::Gnu, 2), (OpenMp::Llvm, 2)] {
         let mut subject = Subject::start(runtime, threads);
-        for construct in CONSTRUCTS {
+        // libomp gives a team of one its whole loop as a single chunk.
+        let is_made = |&construct: &&str| (runtime, threads, construct) != (OpenMp::Llvm, 1, "chunk");
+        for construct in CONSTRUCTS.into_iter().filter(is_made) {
             let pair = |_| {
                 let off = subject.slice(construct, false);
                 (off, subject.slice(construct, true) - off)

@@ -51,8 +51,8 @@ pub fn losses<'a>(team: &Team<'a>, seen: &Observation, window: u32, recorded: Le
         instance.compare(team, comparisons.entry(instance.spot).or_default());
     }
     for (spot, time) in merged(threads.iter().map(|thread| thread.meeting.clone())) {
-        let overhead =
-            recorded_overhead(&recorded, spot).unwrap_or_else(|| ratio(overhead(&threads, spot), time.total));
+        let overhead = recorded_overhead(&recorded, spot)
+            .unwrap_or_else(|| ratio(overhead(team, &threads, spot), time.total));
         let comparison = comparisons.remove(&spot).unwrap_or_default();
         let waiting = if is_for_single(team, spot, &comparison) { Serial } else { Imbalance };
         ledger.entry((Overhead, spot)).or_default().time.merge(time.scaled(overhead));
@@ -128,11 +128,15 @@ fn divide_pooled(worker: &mut Totals, primary: &Totals) -> Amount {
 
 /// What even the busiest thread waits is overhead, or imbalance that moves between the threads.
 /// The runtime is at work only in the former.
-fn overhead(threads: &[Totals], spot: Spot) -> Nanos {
+fn overhead(team: &Team, threads: &[Totals], spot: Spot) -> Nanos {
     let waited = threads.iter().map(|thread| thread.meeting.get(&spot).map_or(0, |time| time.total));
+    let least = waited.clone().min().unwrap_or(0);
+    // The least of several sampled times is too low, by up to about two standard errors.
+    let noise = 2.0 * (least as f64 * team.periods[PRIMARY] as f64).sqrt();
     let managing =
         threads[PRIMARY].managing.get(&spot).filter(|seen| seen.1 >= NO_CHANCE).map_or(0, |seen| seen.0);
-    waited.min().unwrap_or(0).min((managing as f64 * LATENCY_PER_MANAGING) as Nanos) * threads.len() as u64
+    let each = (least as f64 + noise).min(managing as f64 * LATENCY_PER_MANAGING) as Nanos;
+    waited.map(|waited| waited.min(each)).sum()
 }
 
 /// The part of the time at a spot that is overhead, if the probe saw it often enough to tell.

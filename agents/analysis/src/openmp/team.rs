@@ -16,7 +16,7 @@ pub const PRIMARY: usize = 0;
 pub struct Team<'a> {
     pub threads: Vec<&'a ThreadSamples>,
     /// How much of each thread's time on the CPU one stack that was seen stands for.
-    periods: Vec<Nanos>,
+    pub periods: Vec<Nanos>,
     /// The calls that open regions with each body, and how long the primary thread was in them.
     openers: BTreeMap<CodeAddress, BTreeMap<CodeAddress, Nanos>>,
 }

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use rankscope_contract::{Mark, family};
 
 use self::log::Writer;
-use crate::machine::{self, Spread};
+use crate::machine::{self, Arguments, Spread, Wrapper};
 use crate::slots::{self, Catalogue, Hook, Module, Wrapping};
 
 /// Where a call has a function for the runtime to run.
@@ -29,11 +29,12 @@ enum Hands {
 
 /// The functions, with `*` for any ending; the most arguments that any of them takes; what they hand
 /// over. The first match counts. No argument is a floating-point number.
-static CALLS: [(&str, usize, Hands); 9] = [
+static CALLS: [(&str, usize, Hands); 10] = [
+    ("GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections", 5, Hands::GnuRegion),
     (
-        "GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections GOMP_parallel_loop_static \
-         GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided GOMP_parallel_loop_runtime \
-         GOMP_parallel_loop_nonmonotonic_* GOMP_parallel_loop_maybe_nonmonotonic_runtime",
+        "GOMP_parallel_loop_static GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided \
+         GOMP_parallel_loop_runtime GOMP_parallel_loop_nonmonotonic_* \
+         GOMP_parallel_loop_maybe_nonmonotonic_runtime",
         8,
         Hands::GnuRegion,
     ),
@@ -91,37 +92,55 @@ impl Catalogue for OpenMpCalls {
         if !names.contains(symbol) {
             names.insert(String::from(symbol).leak());
         }
-        let (name, detail) = (*names.get(symbol)?, std::ptr::from_ref(call) as usize);
-        Some(Wrapping { name, families: family::OPENMP, entry: machine::openmp_entry(), detail })
+        let entry = match call {
+            (_, _, Hands::LlvmRegion) => machine::openmp_entry(),
+            (_, ..=6, _) => machine::entry::<Marked, [usize; 6]>(),
+            _ => machine::entry::<Marked, [usize; 12]>(),
+        };
+        let (name, detail) = (*names.get(symbol)?, std::ptr::from_ref(&call.2) as usize);
+        Some(Wrapping { name, families: family::OPENMP, entry, detail })
     }
 
     fn toggled(&self, _: u32) {}
 }
 
-/// # Safety
-/// The arguments are those of a call to the hook's target, and the hook is one of this catalogue's.
-pub unsafe extern "C-unwind" fn wrap(arguments: &mut Spread, hook: &Hook) -> usize {
-    // SAFETY: `find` made the detail.
-    let (_, mut count, hands) = unsafe { *(hook.detail() as *const (&str, usize, Hands)) };
-    let registers = &mut arguments.registers;
-    match hands {
-        Hands::Nothing => {}
-        Hands::GnuRegion => registers[0] = bodies::stand_in(registers[0], 1, false),
-        Hands::GnuTask => registers[0] = bodies::stand_in(registers[0], 1, true),
-        Hands::LlvmRegion => {
-            let shared = registers[1] as u32 as usize;
-            count += shared;
-            registers[2] = bodies::stand_in(registers[2], 2 + shared, false);
+/// The wrapper for calls with a fixed number of arguments. It adds a single frame, which matters
+/// after a system call, when every return is mispredicted.
+struct Marked;
+
+impl Wrapper for Marked {
+    #[inline(always)]
+    unsafe fn wrap(mut arguments: impl Arguments, return_address: u64, hook: &Hook) -> usize {
+        // SAFETY: `find` made the detail.
+        let hands = unsafe { *(hook.detail() as *const Hands) };
+        match hands {
+            Hands::GnuRegion => arguments[0] = bodies::stand_in(arguments[0], 1, false),
+            Hands::GnuTask => arguments[0] = bodies::stand_in(arguments[0], 1, true),
+            Hands::LlvmTask => arguments[5] = bodies::stand_in(arguments[5], 2, true),
+            Hands::Nothing | Hands::LlvmRegion => {}
         }
-        Hands::LlvmTask => registers[5] = bodies::stand_in(registers[5], 2, true),
+        // SAFETY: the target takes these arguments, and ignores any that are too many.
+        let call = || unsafe { arguments.pass_to(hook.target()) };
+        if matches!(hands, Hands::LlvmTask) { call() } else { marked(return_address, hook, call) }
     }
-    let writer = Writer::of_this_thread().filter(|_| !matches!(hands, Hands::LlvmTask));
-    let site = || log::site(hook.key(arguments.return_address()));
-    writer.inspect(|writer| site().into_iter().for_each(|site| writer.mark(site)));
-    // SAFETY: the target takes these arguments, and ignores any that are too many.
-    let result = unsafe { arguments.pass_to(hook.target(), count) };
-    writer.inspect(|writer| {
-        writer.mark(if result as u8 == 0 { Mark::RETURN_FALSE } else { Mark::RETURN_TRUE })
-    });
+}
+
+/// # Safety
+/// The arguments are those of a call to `__kmpc_fork_call`, which is the hook's target.
+pub unsafe extern "C-unwind" fn fork_llvm(arguments: &mut Spread, hook: &Hook) -> usize {
+    let shared = arguments.registers[1] as u32 as usize;
+    arguments.registers[2] = bodies::stand_in(arguments.registers[2], 2 + shared, false);
+    // SAFETY: the second argument counts those that follow the third.
+    marked(arguments.return_address(), hook, || unsafe { arguments.pass_to(hook.target(), 3 + shared) })
+}
+
+#[inline(always)]
+fn marked(return_address: u64, hook: &Hook, call: impl FnOnce() -> usize) -> usize {
+    // A body that ends by jumping into the runtime leaves no address in the program.
+    let from = if Spread::is_return_from_body(return_address) { 0 } else { return_address };
+    let Some((writer, site)) = Writer::of_this_thread().zip(log::site(hook.key(from))) else { return call() };
+    writer.mark(site);
+    let result = call();
+    writer.mark(if result as u8 == 0 { Mark::RETURN_FALSE } else { Mark::RETURN_TRUE });
     result
 }

@@ -15,12 +15,15 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// 0 if a body has ended by jumping here, which leaves no address in the program.
+    #[inline(always)]
+    pub fn is_return_from_body(address: u64) -> bool {
+        address.wrapping_sub(call_with as *const () as u64) < CALL_BYTES
+    }
+
     #[inline(always)]
     pub fn return_address(&self) -> u64 {
         // SAFETY: the entry has made the pointer, and its frame is still there.
-        let address = unsafe { *self.stack } as u64;
-        if address.wrapping_sub(call_with as *const () as u64) < CALL_BYTES { 0 } else { address }
+        unsafe { *self.stack as u64 }
     }
 
     /// # Safety
@@ -101,11 +104,12 @@ macro_rules! entry {
     };
 }
 
-entry!(enter_runtime, crate::openmp::wrap);
+entry!(enter_llvm_fork, crate::openmp::fork_llvm);
 entry!(enter_body, bodies::run);
 
+/// For `__kmpc_fork_call`.
 pub fn openmp_entry() -> usize {
-    enter_runtime as *const () as usize
+    enter_llvm_fork as *const () as usize
 }
 
 #[unsafe(naked)]

@@ -7,7 +7,7 @@ use rankscope_tests::{Folder, Launch, Mpi, Output, Process, Turn, User};
 use crate::applications::water;
 
 fn perf_shares(folder: &Folder, sort: &str) -> BTreeMap<String, f64> {
-    let arguments = ["report", "--stdio", "-q", "--sort", sort];
+    let arguments = ["report", "-i", "perf.data", "--stdio", "-q", "--sort", sort];
     let report = Output::of(folder.command("perf").args(arguments)).succeeded().stdout;
     let row = |line: &str| {
         let (share, name) = line.split_once('%')?;
@@ -28,7 +28,19 @@ fn agrees_with_perf_and_its_log() {
     let launch = Launch::installed(Mpi::OpenMpi, 1, "gmx").without_launcher().input(&water(&inputs));
     let launch = launch.args(&["mdrun", "-deffnm", "water", "-ntmpi", "1", "-ntomp", "2", "-notunepme"]);
     let job = launch.ready_line("starting mdrun").start();
-    let record = ["record", "-e", "cpu-clock", "-F", "500", "-p", &job.pid().to_string(), "sleep", "6"];
+    let record = [
+        "record",
+        "-o",
+        "perf.data",
+        "-e",
+        "cpu-clock",
+        "-F",
+        "500",
+        "-p",
+        &job.pid().to_string(),
+        "sleep",
+        "6",
+    ];
     let perf = Process::spawn(job.folder().command("perf").args(record));
     let report = job.attach(&["--strategy", "look", "--duration", "6s"]).report;
     perf.wait().succeeded();
@@ -40,10 +52,12 @@ fn agrees_with_perf_and_its_log() {
     agree("all that threads lose, and perf's time in libgomp", lost, runtime.unwrap().1);
 
     // perf does not join the samples of a function that has no symbol.
-    let symbols = perf_shares(&folder, "sym");
+    let mut symbols: Vec<_> =
+        perf_shares(&folder, "sym").into_iter().filter(|(name, _)| !name.starts_with("0x")).collect();
+    symbols.sort_by(|a, b| b.1.total_cmp(&a.1));
     let functions = &report.profile.functions;
-    for hot in functions.iter().filter(|hot| !hot.location.function.contains("+0x")).take(3) {
-        agree(&hot.location.function, hot.share, symbols[&hot.location.function]);
+    for (name, share) in &symbols[..2] {
+        agree(name, functions.iter().find(|hot| hot.location.function == *name).expect(name).share, *share);
     }
 
     // The log has no figure for imbalance between threads, but its timers include that waiting.
