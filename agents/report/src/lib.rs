@@ -7,6 +7,7 @@
 
 mod file;
 mod findings;
+mod history;
 pub mod network;
 mod profile;
 mod timeline;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 
 pub use file::{FORMAT, FileError, Problem};
 pub use findings::*;
+pub use history::*;
 pub use profile::*;
 pub use rankscope_data::{Rank, RankSet};
 use serde::{Deserialize, Serialize};
@@ -53,6 +55,9 @@ pub struct Report {
     pub trace: Option<Timeline>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<network::Network>,
+    /// What `watch` saw. The rest of the report is then its last search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -29,17 +29,25 @@ const MOST_STEPS: usize = 100;
 pub trait Observer {
     fn step_begins(&mut self, _step: &Step) {}
 
+    /// The budget keeps the MPI probe on for only this much of the step.
+    fn burst_begins(&mut self, _seconds: f64) {}
+
     /// What is known after a step.
     fn provisional(&mut self, _report: &Report) {}
 
     fn step_took(&mut self, _traffic: Traffic) {}
 
-    /// Asked many times a second. The search then ends at once, with what it has.
+    /// Asked after each pause and step. The search then ends at once, with what it has.
     fn interrupted(&mut self) -> bool;
 
     /// Asked likewise, for a job whose end the observer sees first.
     fn job_ended(&mut self) -> bool {
         false
+    }
+
+    /// How long the search sleeps at a time.
+    fn pause(&self) -> Duration {
+        Duration::from_millis(40)
     }
 }
 
@@ -136,7 +144,7 @@ impl<'a> Search<'a> {
             let end = self.begin(&wish, observer)?;
             let mut stop = None;
             while stop.is_none() && now() < end {
-                std::thread::sleep(Duration::from_nanos(end.saturating_sub(now()).min(40 * MILLISECOND)));
+                std::thread::sleep(Duration::from_nanos(end.saturating_sub(now())).min(observer.pause()));
                 let ended = observer.job_ended() || self.session.has_ended_here();
                 stop = if observer.interrupted() {
                     Some(Ending::CutShort)
@@ -148,7 +156,8 @@ impl<'a> Search<'a> {
             observer.provisional(&self.report);
             observer.step_took(std::mem::take(&mut self.session.traffic));
             let out_of_time = self.elapsed + 10 * MILLISECOND >= limit;
-            if let Some(ending) = stop.or((ended || out_of_time).then_some(Ending::Finished)) {
+            let stop = stop.or((ended || out_of_time).then_some(Ending::Finished));
+            if let Some(ending) = stop.or(observer.interrupted().then_some(Ending::CutShort)) {
                 return Ok(ending);
             }
         }
@@ -172,6 +181,7 @@ impl<'a> Search<'a> {
         let length = length.max(least.min(self.limit().saturating_sub(self.elapsed)));
         let step = wish.as_step(steps + 1);
         observer.step_begins(&step);
+        probe_for.into_iter().for_each(|length| observer.burst_begins(seconds(length)));
         self.report.search.push(step);
 
         self.elapsed += if self.counted_until > 0 { now() - self.counted_until } else { 0 };

@@ -118,7 +118,8 @@ impl Session {
         self.over
     }
 
-    pub(crate) fn has_ended_here(&self) -> bool {
+    /// Whether the job had ranks on this host, and all of them have ended.
+    pub fn has_ended_here(&self) -> bool {
         !self.local_ranks.is_empty() && !self.local_ranks.iter().any(RankProcess::alive)
     }
 

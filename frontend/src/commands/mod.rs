@@ -6,9 +6,11 @@ mod doctor;
 mod ps;
 mod replay;
 mod run;
+mod serve;
 mod stacks;
 mod strategies;
 mod top;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -18,6 +20,8 @@ pub enum Command {
     Attach(attach::Args),
     /// Start a job and analyse it until it ends
     Run(run::Args),
+    /// Stay attached for hours or days, and search again when the job's behaviour changes
+    Watch(watch::Args),
     /// List your running MPI jobs
     Ps(ps::Args),
     /// Show all ranks' stacks as one tree
@@ -34,6 +38,8 @@ pub enum Command {
     Lsp,
     /// List the search strategies
     Strategies(strategies::Args),
+    /// Serve the gRPC API on a Unix socket
+    Serve(serve::Args),
     /// Check what this machine allows, and say how to get the rest
     Doctor(doctor::Args),
     /// Try a strategy's script on a saved report
@@ -47,6 +53,7 @@ impl Command {
         match self {
             Self::Attach(args) => attach::run(args),
             Self::Run(args) => run::run(args),
+            Self::Watch(args) => watch::run(args),
             Self::Ps(args) => ps::run(args),
             Self::Stacks(args) => stacks::run(args),
             Self::Top(args) => top::run(args),
@@ -55,6 +62,7 @@ impl Command {
             Self::Net(args) => rankscope_net_command::net::run(args),
             Self::Lsp => rankscope_lsp::run().map(|()| ExitCode::SUCCESS),
             Self::Strategies(args) => strategies::run(args),
+            Self::Serve(args) => serve::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Agent => rankscope_tree::agent(rankscope_leaf::leaf).map(|()| ExitCode::SUCCESS),

@@ -6,6 +6,7 @@ mod causes;
 mod efficiency;
 mod flame;
 mod heat;
+mod history;
 mod matrix;
 mod network;
 mod plot;
@@ -26,6 +27,7 @@ use crate::{phrase, plain};
 type Section = fn(&Report) -> Option<Markup>;
 
 const SECTIONS: &[(&str, Section)] = &[
+    ("History", history::section),
     ("Causes", causes::section),
     ("Network", network::section),
     ("Timeline", timeline::section),

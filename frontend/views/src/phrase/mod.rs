@@ -5,6 +5,7 @@
 mod coverage;
 mod finding;
 mod grouping;
+mod history;
 mod job;
 mod loss;
 mod names;
@@ -15,6 +16,7 @@ mod units;
 pub use coverage::{caveats, lines_hint};
 pub use finding::{caller, cause, wait};
 pub use grouping::losses;
+pub use history::{clock, episode, watched};
 pub use job::{efficiency, headline, job, time_split, verdict};
 pub use loss::{Blame, Loss, Part};
 pub use names::{function, place, property, ranks, relative};

@@ -42,6 +42,7 @@ impl Style {
 /// The whole report, ending in a newline.
 pub fn text(report: &Report, style: Style) -> String {
     let mut screen = Screen::new(style);
+    history(&mut screen, report);
     screen.paragraph(&phrase::job(report));
     if let Some(network) = &report.network {
         screen.gap();
@@ -85,6 +86,14 @@ pub fn text(report: &Report, style: Style) -> String {
         totals::setting(&mut screen, report);
     }
     screen.finish()
+}
+
+fn history(screen: &mut Screen, report: &Report) {
+    let Some(history) = &report.history else { return };
+    screen.paragraph(&phrase::watched(history));
+    history.episodes.iter().for_each(|episode| screen.entry("from", &phrase::episode(report, episode)));
+    screen.gap();
+    screen.paragraph("The last search:");
 }
 
 fn caveats(screen: &mut Screen, report: &Report) {
