@@ -21,6 +21,10 @@ impl Checkout {
         self.roots[0].join(path).components().collect()
     }
 
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.roots[0]).unwrap_or(path)
+    }
+
     /// The local file for one that the debug information names.
     pub fn find(&self, built: &Path) -> Option<PathBuf> {
         // In reverse, a folder comes before those that contain it.

@@ -32,8 +32,7 @@ pub struct Mark {
     label: String,
     sentence: String,
     details: Vec<String>,
-    /// As the report names it.
-    place: String,
+    reported_place: String,
     /// Absent if the line is unknown, or its file is not here.
     pub spot: Option<Spot>,
 }
@@ -42,6 +41,8 @@ pub struct Mark {
 pub struct Spot {
     pub path: PathBuf,
     pub line: usize,
+    /// Such as `src/mesh.c:41`.
+    name: String,
     /// In UTF-16 code units, without the indentation.
     columns: [usize; 2],
     changed: bool,
@@ -69,7 +70,7 @@ impl Marked {
     /// The whole finding, whichever of its lines is asked about.
     pub fn explanation(&self) -> String {
         let paragraph = |mark: &Mark| {
-            let place = (!mark.place.is_empty()).then(|| format!("At {}.", mark.place));
+            let place = (!mark.place().is_empty()).then(|| format!("At {}.", mark.place()));
             [mark.message()].into_iter().chain(place).chain(mark.details.iter().cloned()).join("\n")
         };
         self.marks().map(paragraph).join("\n\n")
@@ -97,7 +98,7 @@ impl Mark {
             label: format!("{share} {}", phrase::property(&finding.property)),
             sentence: format!("{share} of the job's time: {}", phrase::wait(finding)),
             details: details.map(|detail| plain(detail).into_owned()).collect(),
-            place: phrase::place(report, &finding.site.location),
+            reported_place: phrase::place(report, &finding.site.location),
             spot: Spot::find(&finding.site.location, report, checkout),
         }
     }
@@ -113,7 +114,7 @@ impl Mark {
             sentence: format!("{label}: {}", phrase::cause(cause, finding)),
             label,
             details: cause.gain.map(saving).into_iter().collect(),
-            place: phrase::place(report, &cause.location),
+            reported_place: phrase::place(report, &cause.location),
             spot: Spot::find(&cause.location, report, checkout),
         }
     }
@@ -125,6 +126,10 @@ impl Mark {
     pub fn lens(&self, path: &Path) -> Option<Value> {
         let title = format!("{}{}", self.label, self.caveat());
         Some(json!({ "range": self.spot_in(path)?.range(), "command": { "title": title, "command": "" } }))
+    }
+
+    fn place(&self) -> &str {
+        self.spot.as_ref().map_or(&self.reported_place, |spot| &spot.name)
     }
 
     fn is_stale(&self) -> bool {
@@ -158,7 +163,7 @@ impl Mark {
     fn node(&self) -> Value {
         json!({
             "label": self.label, "message": self.message(), "property": self.property, "share": self.share,
-            "place": self.place, "changed": self.is_stale(), "location": self.spot.as_ref().map(Spot::location),
+            "place": self.place(), "changed": self.is_stale(), "location": self.spot.as_ref().map(Spot::location),
         })
     }
 }
@@ -173,7 +178,8 @@ impl Spot {
         let line = lines.get(drift.index).map_or("", |line| line.trim_end());
         let end = line.encode_utf16().count();
         let columns = [end - line.trim_start().encode_utf16().count(), end];
-        Some(Self { path, line: drift.index, columns, changed: drift.changed })
+        let name = format!("{}:{}", plain(&checkout.relative(&path).to_string_lossy()), drift.index + 1);
+        Some(Self { path, line: drift.index, name, columns, changed: drift.changed })
     }
 
     fn range(&self) -> Value {
