@@ -10,7 +10,7 @@ BENCHMARKS := $(notdir $(basename $(wildcard tests/benches/*.rs)) $(patsubst %/m
 SKIP := $(if $(shell command -v micromamba),,--skip conda)
 SAY_SKIPPED := $(if $(SKIP),@echo "Without micromamba the tests with 'conda' in their names were left out.")
 
-.PHONY: demo test accuracy bench build needs
+.PHONY: demo test test-vscode vsix accuracy bench build needs
 .NOTPARALLEL:
 
 demo:
@@ -21,6 +21,14 @@ demo:
 test: build
 	cargo test $(WORKSPACE) --no-fail-fast -- --test-threads 1 $(SKIP) $(ONLY)
 	$(SAY_SKIPPED)
+
+test-vscode: build vsix
+	@tests/needs/install tests/needs/vscode/editor.conda
+	cargo test $(WORKSPACE) --test editors -- --ignored
+
+vsix:
+	@tests/needs/install tests/needs/vscode/extension.npm
+	npm --prefix frontend/vscode run package
 
 accuracy: build
 	@tests/needs/install tests/needs/accuracy/*
