@@ -1,11 +1,17 @@
 //! What a report says about a job, read without entering a rank.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use crate::identity::{self, Environment, MPI_LIBRARIES};
-use crate::{Job, JobKey, RankProcess, proc};
+use itertools::Itertools;
+
+use crate::command::LaunchCommand;
+use crate::discover::Found;
+use crate::table::Process;
+use crate::{Job, RankProcess, identity, library, proc};
+
+/// Each rank may have arguments of its own.
+const MOST_COMMANDS: usize = 4;
 
 /// The environment may hold secrets, so only these are kept.
 const TUNING_VARIABLES: &[&str] = &[
@@ -39,64 +45,44 @@ const TUNING_VARIABLES: &[&str] = &[
     "SLURM_CPU_BIND_TYPE",
 ];
 
-/// `pid` is the lowest rank here, or else the launcher.
-pub fn job(key: JobKey, size: u32, ranks: Vec<RankProcess>, launcher: Option<u32>, pid: u32) -> Job {
-    let words = proc::strings(pid, "cmdline");
-    let mut environment: Environment = identity::environment(pid);
-    let (slurm, mpi) = (identity::slurm_id(&environment), mpi(pid, &environment));
+pub fn job(found: Found) -> Option<Job> {
+    let first = found.ranks.values().next().copied().or(found.launcher)?;
+    let launch = LaunchCommand::parse(first.command());
+    let commands: Vec<&[String]> = match found.ranks.len() {
+        0 => launch.programs,
+        _ => found.ranks.values().map(|rank| rank.command()).unique().collect(),
+    };
+    let mut environment = first.environment().clone();
     environment.retain(|name, _| TUNING_VARIABLES.contains(&name.as_str()));
-    let directory = fs::read_link(proc::path(pid, "cwd")).unwrap_or_default().to_string_lossy().into_owned();
-    Job {
-        key,
-        size,
-        ranks,
-        launcher,
-        command: words.join(" "),
-        program: program(&words),
-        mpi,
-        directory,
+    let process = |(&rank, process): (_, &&Process)| RankProcess {
+        rank,
+        pid: process.pid,
+        start_ticks: process.start_ticks,
+    };
+    Some(Job {
+        size: if found.ranks.is_empty() { launch.ranks.unwrap_or(0) } else { found.size },
+        ranks: found.ranks.iter().map(process).collect(),
+        launcher: found.launcher.map(|launcher| launcher.pid),
+        command: commands.iter().take(MOST_COMMANDS).map(|words| words.join(" ")).join(" : "),
+        program: commands.iter().map(|words| program(words)).unique().take(MOST_COMMANDS).join(" + "),
+        mpi: found.ranks.values().find_map(|rank| library::mpi_name(rank)).unwrap_or_default(),
+        directory: fs::read_link(proc::path(first.pid, "cwd"))
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
         environment,
-        slurm,
-    }
+        slurm: identity::slurm_id(first),
+        owner: proc::status(first.pid).ok()?.ruid,
+        start_ticks: found.launcher.unwrap_or(first).start_ticks,
+        key: found.key,
+    })
 }
 
+/// For Python, the script and not the interpreter.
 fn program(words: &[String]) -> String {
     let name = |word: &String| Path::new(word).file_name().unwrap_or_default().to_string_lossy().into_owned();
     let program = words.first().map(name).unwrap_or_default();
     let script =
         words.iter().skip(1).find(|word| word.ends_with(".py")).filter(|_| program.starts_with("python"));
     script.map_or(program, name)
-}
-
-/// The library's own name for itself, found in its file.
-fn mpi(pid: u32, environment: &Environment) -> String {
-    let mappings = proc::mappings(pid).unwrap_or_default();
-    let Some(library) = mappings.iter().rfind(|mapping| mapping.is_named(MPI_LIBRARIES)) else {
-        return String::new();
-    };
-    if let Some(version) = environment.get("OMPI_VERSION") {
-        return format!("Open MPI {version}");
-    }
-    let path = proc::path(pid, "root").join(library.path.strip_prefix("/").unwrap_or(&library.path));
-    let bytes = fs::read(path).unwrap_or_default();
-    let makers = [
-        ("Intel(R) MPI Library", "Intel MPI"),
-        ("MVAPICH", "MVAPICH"),
-        ("ompi_mpi_comm_world", "Open MPI"),
-        ("MPICH", "MPICH"),
-    ];
-    let Some((_, name)) =
-        makers.into_iter().find(|(marker, _)| memchr::memmem::find(&bytes, marker.as_bytes()).is_some())
-    else {
-        return "MPI".to_owned();
-    };
-    // Open MPI and MPICH keep their version as a string of its own.
-    let is_version = |text: &&str| {
-        text.split('.').filter(|part| part.parse::<u8>().is_ok()).count() == 3 && text.split('.').count() == 3
-    };
-    let short = bytes.split(|&byte| byte == 0).filter(|text| (5..9).contains(&text.len()));
-    match short.filter_map(|text| str::from_utf8(text).ok()).filter(is_version).collect::<BTreeSet<_>>() {
-        versions if versions.len() == 1 => format!("{name} {}", versions.into_iter().collect::<String>()),
-        _ => name.to_owned(),
-    }
 }

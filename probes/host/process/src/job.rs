@@ -1,11 +1,12 @@
 //! A job as one host sees it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use rankscope_data::Rank;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobKey, SlurmId};
+use crate::{JobKey, SlurmId, proc};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
@@ -16,7 +17,7 @@ pub struct Job {
     pub ranks: Vec<RankProcess>,
     /// The job's `mpirun`, `mpiexec` or `srun`, if it runs on this host.
     pub launcher: Option<u32>,
-    /// The command line of the lowest rank here, or else the launcher's.
+    /// The ranks' command line; the different ones here are joined by ` : `.
     pub command: String,
     /// The program's short name, such as `lmp` or `solver.py`.
     pub program: String,
@@ -28,6 +29,10 @@ pub struct Job {
     pub environment: BTreeMap<String, String>,
     /// The Slurm job or step that it runs in.
     pub slurm: Option<SlurmId>,
+    /// The id of the user whose job it is.
+    pub owner: u32,
+    /// Clock ticks from this host's boot to the start of the job's first process here.
+    pub start_ticks: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,7 +46,7 @@ pub struct RankProcess {
 impl RankProcess {
     /// Whether this very process still runs.
     pub fn alive(&self) -> bool {
-        let stat = procfs::process::Process::new(self.pid as i32).and_then(|process| process.stat());
+        let stat = proc::stat(self.pid);
         stat.is_ok_and(|stat| stat.starttime == self.start_ticks && !matches!(stat.state, 'Z' | 'X'))
     }
 }
@@ -52,15 +57,7 @@ impl Job {
         self.launcher.or(self.ranks.first().map(|rank| rank.pid))
     }
 
-    pub fn age(&self) -> Option<std::time::Duration> {
-        self.ranks.first().map(|rank| age(rank.start_ticks))
+    pub fn age(&self) -> Duration {
+        proc::age(self.start_ticks)
     }
-}
-
-pub(crate) fn age(start_ticks: u64) -> std::time::Duration {
-    let since_boot =
-        nix::time::ClockId::CLOCK_BOOTTIME.now().map(std::time::Duration::from).unwrap_or_default();
-    since_boot.saturating_sub(std::time::Duration::from_secs_f64(
-        start_ticks as f64 / procfs::ticks_per_second() as f64,
-    ))
 }

@@ -10,8 +10,8 @@ pub enum JobKey {
     /// Started by Open MPI's launcher. Version 4 has few namespaces, so the launcher's address
     /// completes the name there.
     OpenMpi { namespace: String, launcher_address: Option<String> },
-    /// Started by Hydra, the launcher of MPICH and Intel MPI, which listens at this host and port.
-    Hydra { control_port: String },
+    /// Started by Hydra. MPICH's is named by the host and port that it listens at, Intel's by a UUID.
+    Hydra { launcher: String },
     /// A Slurm step, or whatever runs inside a Slurm job.
     Slurm(SlurmId),
     /// One process without a launcher: an MPI singleton or an OpenMP program.
@@ -21,17 +21,6 @@ pub enum JobKey {
 impl JobKey {
     pub fn slurm(job: u32, step: Option<u32>) -> Self {
         Self::Slurm(SlurmId { job, step })
-    }
-
-    /// Whether this is the other key, or what a launcher without ranks reveals of it.
-    pub(crate) fn names(&self, other: &Self) -> bool {
-        match (self, other) {
-            (
-                Self::OpenMpi { namespace, launcher_address },
-                Self::OpenMpi { launcher_address: theirs, .. },
-            ) if namespace.is_empty() => launcher_address == theirs,
-            _ => self == other,
-        }
     }
 }
 

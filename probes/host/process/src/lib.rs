@@ -1,15 +1,19 @@
 //! Finds jobs and their ranks, and what the machine allows.
 
 pub mod checks;
+mod command;
 mod describe;
 mod discover;
 mod identity;
 mod job;
 mod key;
+mod library;
+mod lookup;
 pub mod proc;
 mod refusal;
+mod table;
 
-pub use discover::{Error, find, job_of, job_so_far, jobs};
 pub use job::{Job, RankProcess};
 pub use key::{JobKey, SlurmId};
+pub use lookup::{Error, find, job_of, job_so_far, jobs};
 pub use refusal::{Refusal, user_name};

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use procfs::FromRead;
@@ -61,6 +62,12 @@ pub(crate) fn strings(pid: u32, file: &str) -> Vec<String> {
 
 pub(crate) fn path(pid: u32, file: impl AsRef<Path>) -> PathBuf {
     Path::new("/proc").join(pid.to_string()).join(file)
+}
+
+/// The time since a process started.
+pub(crate) fn age(start_ticks: u64) -> Duration {
+    let since_boot = nix::time::ClockId::CLOCK_BOOTTIME.now().map(Duration::from).unwrap_or_default();
+    since_boot.saturating_sub(Duration::from_secs_f64(start_ticks as f64 / procfs::ticks_per_second() as f64))
 }
 
 /// The number in a kernel setting such as `kernel.perf_event_paranoid`.
