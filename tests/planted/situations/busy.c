@@ -1,5 +1,6 @@
 // Keeps each rank where an interruption does most harm, as its argument says: in malloc, dlopen,
-// vector code or MPI. It checks all that it computes, and that no call is broken off and no foreign
+// vector code or MPI, or in bursts of all four with sleeps between.
+// It checks all that it computes, and that no call is broken off and no foreign
 // signal arrives. Each rank writes the address of one import slot, and its value, to slot.RANK.
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "planted_mpi.h"
@@ -48,6 +50,16 @@ DISTINCT void in_mpi(void) {
     }
 }
 
+DISTINCT void in_bursts(void) {
+    static int nothing, turn;
+    in_malloc(), in_dlopen(), in_vectors();
+    if (++turn % 10) return;
+    in_mpi();
+    // Unlike a sleep, this fails with EINTR when the thread is merely stopped.
+    if (!nothing) nothing = epoll_create1(0);
+    planted_check(epoll_wait(nothing, &(struct epoll_event){0}, 1, 6) == 0);
+}
+
 static void on_signal(int number) { planted_check(number == 0); }
 
 static void publish_slot(void) {
@@ -65,6 +77,7 @@ int main(int count, char **words) {
     void (*work)(void) = !strcmp(where, "malloc")    ? in_malloc
                          : !strcmp(where, "dlopen")  ? in_dlopen
                          : !strcmp(where, "vectors") ? in_vectors
+                         : !strcmp(where, "bursts")  ? in_bursts
                                                      : in_mpi;
     int watched[] = {SIGPROF, SIGIO, SIGTRAP, SIGALRM, SIGURG, SIGUSR1, SIGPIPE, SIGVTALRM};
     for (int at = 0; at < 8; at++) signal(watched[at], on_signal);

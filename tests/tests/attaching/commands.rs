@@ -1,12 +1,14 @@
 //! The commands around a search.
 
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 use rankscope_report::Report;
 use rankscope_tests::{Case, Folder, Mpi, Output, Process, User, wait_until};
 
-use crate::slots::{Slots, attach_for_good, busy};
+use crate::attach_for_good;
+use crate::slots::{Slots, busy};
 
 #[test]
 fn ps_lists_a_job_whose_ranks_start_through_a_script_and_any_of_its_processes_names_it() {
@@ -77,4 +79,22 @@ fn run_passes_input_output_signals_and_status_through() {
 fn doctor_tries_sampling_and_ptrace() {
     let output = Output::of(Folder::new(User::Unprivileged).rankscope().arg("doctor")).succeeded();
     assert!(output.stdout.contains("yes Sampling") && output.stdout.contains("Entering ranks"), "{output}");
+}
+
+#[test]
+fn run_delivers_a_signal_to_its_whole_group_only_once() {
+    let folder = Folder::new(User::Current);
+    let script = "import os, signal as s
+watched = {s.SIGUSR1, s.SIGUSR2}
+s.pthread_sigmask(s.SIG_BLOCK, watched)
+print('ready', flush=True)
+while (got := s.sigwaitinfo(watched)).si_signo == s.SIGUSR1:
+    print('forwarded' if got.si_pid == os.getppid() else 'direct', flush=True)";
+    let mut run =
+        Process::spawn(folder.rankscope().args(["run", "--", "python3", "-c", script]).process_group(0));
+    run.wait_for_line("ready");
+    killpg(Pid::from_raw(run.pid()), Signal::SIGUSR1).unwrap();
+    run.wait_for_line("direct");
+    run.signal(Signal::SIGUSR2);
+    assert_eq!(run.wait().succeeded().stdout, "ready\ndirect\n");
 }

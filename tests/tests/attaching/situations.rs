@@ -7,7 +7,8 @@ use nix::unistd::Pid;
 use rankscope_report::{CauseKind, Report, Verdict};
 use rankscope_tests::{Case, Job, Measured, Mpi, Output, Process, Program, wait_until};
 
-use crate::slots::{BRIEFLY, Slots, attach_for_good, busy};
+use crate::attach_for_good;
+use crate::slots::{BRIEFLY, Slots, busy};
 
 fn late_sender() -> Job {
     Case::new("waits/late_sender.c", 2).launch().start()
@@ -194,4 +195,14 @@ fn two_jobs_on_one_host_stay_apart() {
         (2, "late_sender"),
         "{measured}"
     );
+}
+
+#[test]
+fn another_build_of_the_probe_left_in_a_rank_does_not_stop_the_search() {
+    let job = busy(Mpi::OpenMpi, 2, "bursts").start();
+    let other_build = [rankscope_link::LIBRARY, b"other"].concat();
+    rankscope_inject::load(job.rank_pids()[0] as u32, &other_build).unwrap();
+    let measured = job.attach(&BRIEFLY);
+    job.finish();
+    assert_eq!(measured.report.coverage.entered_ranks.len(), 2, "{measured}");
 }

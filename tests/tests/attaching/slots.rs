@@ -3,20 +3,13 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use rankscope_tests::{Job, Launch, Mpi, Process, Program};
+use rankscope_tests::{Job, Launch, Mpi, Program};
 
 /// The shortest search that enters the ranks.
 pub const BRIEFLY: [&str; 4] = ["--strategy", "trace", "--duration", "30ms"];
 
 pub fn busy(mpi: Mpi, ranks: u32, place: &str) -> Launch {
     Program::new("situations/busy.c").mpi(mpi).flags(&["-fno-plt"]).launch(ranks).arg(place)
-}
-
-/// Starts a search that goes on until it is ended.
-pub fn attach_for_good(job: &Job, options: &[&str]) -> Process {
-    let mut attach = job.folder().rankscope();
-    attach.args(["attach", "--strategy", "trace", "--duration", "10min", "--output", "held.json"]);
-    Process::spawn(attach.args(options).arg(job.pid().to_string()))
 }
 
 pub struct Slots(Vec<(File, u64, u64)>);

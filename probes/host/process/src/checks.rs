@@ -129,11 +129,10 @@ fn locked_memory() -> Check {
     Check::new("Locked memory", outcome, remedy)
 }
 
-/// Agents raise their own limit as far as the hard one.
 fn descriptors() -> Check {
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap_or_default();
-    let found = format!("`ulimit -Hn` is {most}");
-    let remedy = "each sampled thread takes descriptors; raise `nofile` in /etc/security/limits.conf";
+    let (most, _) = getrlimit(Resource::RLIMIT_NOFILE).unwrap_or_default();
+    let found = format!("`ulimit -n` is {most}");
+    let remedy = "each sampled thread takes descriptors; run `ulimit -n 4096`";
     Check::new("Open files", if most >= WANTED_DESCRIPTORS { Ok(found) } else { Err(found) }, remedy)
 }
 

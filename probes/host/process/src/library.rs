@@ -1,11 +1,12 @@
 //! Which MPI and OpenMP libraries a process has, read from its files.
 
+use std::ffi::CStr;
 use std::fs::File;
 use std::path::Path;
 
 use itertools::Itertools;
 use memchr::memmem;
-use object::{Object, ObjectSection, ReadCache};
+use object::{Object, ObjectSection, ObjectSymbol, ReadCache};
 
 use crate::proc;
 use crate::table::Process;
@@ -51,7 +52,12 @@ fn name_in(path: &Path) -> Option<String> {
     let cache = ReadCache::new(File::open(path).ok()?);
     let file = object::File::parse(&cache).ok()?;
     let constants = file.section_by_name(".rodata").filter(|section| section.size() <= LARGEST_SEARCH)?;
-    name_among(constants.data().ok()?)
+    let open_mpi = || {
+        let version = file.dynamic_symbols().find(|symbol| symbol.name() == Ok("ompi_version_string"))?;
+        let text = constants.data_range(version.address(), version.size()).ok()??;
+        Some(format!("Open MPI {}", CStr::from_bytes_until_nul(text).ok()?.to_string_lossy()))
+    };
+    open_mpi().or_else(|| name_among(constants.data().ok()?))
 }
 
 /// The version is a string of its own. Among several such strings none is chosen.

@@ -1,16 +1,18 @@
 //! Attaches to one job over and over, kills rankscope at random instants, and watches for harm.
 
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use procfs::process::{MMapPath, Process as Proc};
-use rankscope_tests::{Job, Mpi, Process, Program, wait_until};
+use rankscope_report::Report;
+use rankscope_tests::{Job, Mpi, Process, wait_until};
 
-const SHORT_ATTACH: [&str; 4] = ["--strategy", "trace", "--duration", "30ms"];
-const REPORT: &str = "killed.json";
+use crate::slots::{BRIEFLY, Slots, busy};
+
+const REPORT: &str = "soak.json";
 
 pub struct Plan {
     pub mpi: Mpi,
@@ -19,8 +21,6 @@ pub struct Plan {
     pub kills: u32,
     /// Kills that each go to a new job, so that they can hit the loading of the probe.
     pub first_kills: u32,
-    /// How long the job sleeps between bursts of work.
-    pub pause: Duration,
 }
 
 #[derive(Debug, Default)]
@@ -49,7 +49,7 @@ impl Plan {
         random.shuffle(&mut steps);
         for is_kill in steps {
             if is_kill {
-                subject.kill(length.mul_f64(random.f64()), random.bool(), &mut tally);
+                subject.kill(length, &mut random, &mut tally);
             } else {
                 length = subject.cycle(&mut tally);
             }
@@ -65,7 +65,7 @@ impl Plan {
 
         for _ in 0..self.first_kills {
             let subject = Subject::start(self);
-            subject.kill(length.mul_f64(random.f64()), random.bool(), &mut tally);
+            subject.kill(length, &mut random, &mut tally);
             subject.cycle(&mut tally);
             subject.job.finish();
             progress(&tally);
@@ -76,71 +76,63 @@ impl Plan {
 
 struct Subject {
     job: Job,
-    ranks: Vec<Slot>,
-}
-
-/// A rank's import slot of `MPI_Allreduce`.
-struct Slot {
-    pid: i32,
-    memory: File,
-    address: u64,
-    original: [u8; 8],
-}
-
-impl Slot {
-    fn read(&self) -> [u8; 8] {
-        let mut word = [0; 8];
-        self.memory.read_exact_at(&mut word, self.address).expect("the rank is alive");
-        word
-    }
+    ranks: Vec<i32>,
+    slots: Slots,
 }
 
 impl Subject {
     fn start(plan: &Plan) -> Self {
-        let program = Program::new("attaching/busy.c").mpi(plan.mpi).flags(&["-fno-plt"]);
-        let job = program.launch(2).sleeping().arg(plan.pause.as_millis().to_string()).start();
-        let slot = |(rank, pid)| {
-            let address =
-                fs::read(job.folder().path().join(format!("slot.{rank}"))).expect("read the address");
-            let address = u64::from_ne_bytes(address.try_into().expect("an address"));
-            let memory = File::open(format!("/proc/{pid}/mem")).expect("open the rank's memory");
-            let slot = Slot { pid, memory, address, original: [0; 8] };
-            Slot { original: slot.read(), ..slot }
-        };
-        let ranks = job.rank_pids().into_iter().enumerate().map(slot).collect();
-        Self { job, ranks }
+        let job = busy(plan.mpi, 2, "bursts").sleeping().start();
+        Self { slots: Slots::of(&job), ranks: job.rank_pids(), job }
     }
 
     fn probe_is_on(&self) -> bool {
-        self.ranks.iter().any(|slot| slot.read() != slot.original)
+        self.slots.patched() > 0
+    }
+
+    fn attach(&self) -> Process {
+        let mut command = self.job.folder().rankscope();
+        command.args(["attach", "--output", REPORT]).args(BRIEFLY).env("TMPDIR", self.job.folder().path());
+        Process::spawn(command.arg(self.job.pid().to_string()))
     }
 
     fn cycle(&self, tally: &mut Tally) -> Duration {
         let began = Instant::now();
-        let measured = self.job.attach(&SHORT_ATTACH);
+        let output = self.attach().wait();
         let length = began.elapsed();
         tally.cycles += 1;
-        let coverage = &measured.report.coverage;
-        if !coverage.sampled_only_ranks.is_empty() || !coverage.missing_ranks.is_empty() {
-            tally.faults.push(format!("cycle {} did not probe every rank: {coverage:?}", tally.cycles));
+        let report = self.job.folder().path().join(REPORT);
+        let entered = Report::read(&report).map_or(0, |report| report.coverage.entered_ranks.len());
+        if !output.status.success() || entered != self.ranks.len() as u64 {
+            tally.faults.push(format!("cycle {} did not probe every rank: {output}", tally.cycles));
         }
+        let _ = fs::remove_file(report);
         wait_until("the probe is off after a detach", || !self.probe_is_on());
         length
     }
 
-    fn kill(&self, after: Duration, prefer_agent: bool, tally: &mut Tally) {
+    fn kill(&self, cycle: Duration, random: &mut fastrand::Rng, tally: &mut Tally) {
         let folder = self.job.folder();
         let files = self.files();
-        let mut command = folder.rankscope();
-        command.arg("attach").arg(self.job.pid().to_string()).args(SHORT_ATTACH).args(["--output", REPORT]);
-        let frontend = Process::spawn(&mut command);
-        std::thread::sleep(after);
+        let mut frontend = self.attach();
+        // The probe is on for a small part of a cycle, so half of the kills aim at it.
+        if random.bool() {
+            wait_until("the probe is on", || self.probe_is_on() || !frontend.is_running());
+            std::thread::sleep(Duration::from_micros(random.u64(..20_000)));
+        } else {
+            std::thread::sleep(cycle.mul_f64(random.f64()));
+        }
         let agents = frontend.descendants();
-        let agent = agents.last().copied().filter(|_| prefer_agent);
-        tally.kills_with_probe_on += u32::from(self.probe_is_on());
-        // An agent may have ended by now.
+        let agent = agents.last().copied().filter(|_| random.bool());
+        let was_on = self.probe_is_on();
+        // A kill that comes too late does not count.
+        if !frontend.is_running() {
+            let _ = fs::remove_file(folder.path().join(REPORT));
+            return self.kill(cycle.mul_f64(0.9), random, tally);
+        }
         let _ = kill(Pid::from_raw(agent.unwrap_or(frontend.pid())), Signal::SIGKILL);
         let killed = Instant::now();
+        tally.kills_with_probe_on += u32::from(was_on);
         *(if agent.is_some() { &mut tally.agent_kills } else { &mut tally.frontend_kills }) += 1;
 
         // An orphaned agent could still turn a probe on, so its end is awaited too.
@@ -158,33 +150,30 @@ impl Subject {
         let _ = fs::remove_file(folder.path().join(REPORT));
         let left: Vec<_> = self.files().into_iter().filter(|file| !files.contains(file)).collect();
         tally.faults.extend(left.iter().map(|file| format!("a kill left {file:?} behind")));
-        for slot in &self.ranks {
-            let threads = Proc::new(slot.pid).and_then(|rank| rank.tasks()).expect("the rank is alive");
+        for &pid in &self.ranks {
+            let threads = Proc::new(pid).and_then(|rank| rank.tasks()).expect("the rank is alive");
             if threads.flatten().flat_map(|thread| thread.stat()).any(|stat| matches!(stat.state, 'T' | 't'))
             {
-                tally.faults.push(format!("a kill left a thread of process {} stopped", slot.pid));
+                tally.faults.push(format!("a kill left a thread of process {pid} stopped"));
             }
         }
     }
 
-    /// Those in the working folder, and any with our name where temporary files go.
-    fn files(&self) -> Vec<std::path::PathBuf> {
+    /// Those in the job's folder, which is rankscope's temporary one too, and our shared memory.
+    fn files(&self) -> Vec<PathBuf> {
         let list = |folder| fs::read_dir(folder).expect("list a folder").flatten().map(|entry| entry.path());
-        let shared = [std::env::temp_dir(), "/dev/shm".into()].into_iter().flat_map(list);
-        let ours = shared.filter(|path| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            name.contains("rankscope") && !name.starts_with("rankscope-test")
-        });
-        list(self.job.folder().path().to_owned()).chain(ours).collect()
+        let segments =
+            list(Path::new("/dev/shm")).filter(|path| path.to_string_lossy().contains("rankscope"));
+        list(self.job.folder().path()).chain(segments).collect()
     }
 
     /// The least of several looks: the job's own bursts come and go, and the probe cleans up
     /// just after a detach.
     fn footprints(&self) -> Vec<Footprint> {
-        let least = |slot: &Slot| {
+        let least = |&pid: &i32| {
             let looks = (0..20).map(|_| {
                 std::thread::sleep(Duration::from_millis(10));
-                Footprint::of(slot.pid).expect("the rank is alive")
+                Footprint::of(pid).expect("the rank is alive")
             });
             looks.min().expect("there are looks")
         };
