@@ -19,6 +19,7 @@ const USUAL_SAMPLE: Nanos = 22_000;
 const SHORTEST_BURST: Nanos = MILLISECOND;
 /// What recording and analysing one call takes of a rank and its agent, in nanoseconds.
 pub const EVENT_COST: f64 = 250.0;
+const LONGEST_UNCHECKED: Nanos = 2000 * MILLISECOND;
 const FREE_STEPS: u32 = 12;
 const LONGEST_REPAYMENT: Nanos = 60_000 * MILLISECOND;
 const HERTZ: std::ops::RangeInclusive<f64> = 2.0..=1000.0;
@@ -67,7 +68,9 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Na
             events: (FOR_PROBE * allowance / EVENT_COST) as u64,
         }
     };
-    let wished = wish.nanos.0.max(1);
+    // A named function may be hot in a phase that has not been seen yet, so its rate is checked often.
+    let trusted = elapsed.clamp(BETWEEN_BURSTS, LONGEST_UNCHECKED);
+    let wished = wish.nanos.0.clamp(1, if wish.probes.functions.is_empty() { Nanos::MAX } else { trusted });
     let between_bursts = BETWEEN_BURSTS.max((3.0 * per_step as f64 / budget) as Nanos);
     match within(wished) {
         Allowance { probe_for: Some(_), .. } => within(wished.min(between_bursts)),

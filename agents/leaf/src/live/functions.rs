@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rankscope_analysis::amount::ratio;
 use rankscope_analysis::evidence::{Cost, parts};
-use rankscope_analysis::merge::{Most, Table};
+use rankscope_analysis::merge::{Merge, Most, Table};
 use rankscope_analysis::observation::samples_in;
 use rankscope_data::{CodeAddress, Nanos, Sample, Site, Span, Totals};
 use rankscope_link::{Link, Uncounted};
@@ -25,6 +26,8 @@ pub struct FunctionProbe {
     counts: BTreeMap<Site, u64>,
     totals: BTreeMap<Site, Totals>,
     load: Option<Most<u64>>,
+    /// The calls of these symbols so far, and the time in which they were counted.
+    watched: (u64, Nanos),
     overflowed: bool,
     uncounted: BTreeMap<String, Uncounted>,
 }
@@ -45,7 +48,9 @@ impl FunctionProbe {
         link.count_functions(&symbols.iter().map(String::as_str).collect::<Vec<_>>());
         self.spans.last_mut().into_iter().for_each(|span| span.end = span.end.min(now()));
         if !symbols.is_empty() {
-            self.symbols = symbols.clone();
+            if *symbols != self.symbols {
+                (self.symbols, self.watched) = (symbols.clone(), (0, 0));
+            }
             self.spans.push(Span::new(now(), Nanos::MAX));
         }
     }
@@ -90,7 +95,10 @@ impl FunctionProbe {
         let (now, is_on) = (now(), self.is_on());
         let on_for: Nanos = self.spans.drain(..).map(|span| span.end.min(now) - span.start).sum();
         if on_for > 0 {
-            self.load = Some(Most(parts(calls.saturating_mul(COUNTING) as f64 / on_for as f64)));
+            // A short burst can fall between the phases that make the calls.
+            self.watched.merge((calls, on_for));
+            let load = |(calls, nanos): (u64, Nanos)| parts(ratio(calls.saturating_mul(COUNTING), nanos));
+            self.load = Some(Most(load((calls, on_for)).max(load(self.watched))));
             self.uncounted.retain(|symbol, _| !self.symbols.contains(symbol));
             self.uncounted.extend(link.uncounted_functions());
         }
