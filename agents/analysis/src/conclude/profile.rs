@@ -20,6 +20,9 @@ use crate::observation::site_of;
 const MOST_FUNCTIONS: usize = 200;
 const MOST_LINES: usize = 8;
 
+/// A function's time by rank, and by place.
+type FunctionTime<'a> = (BTreeMap<Rank, Nanos>, BTreeMap<&'a Location, Nanos>);
+
 pub fn time_split(split: &Split) -> TimeSplit {
     TimeSplit {
         user: split.share(Activity::User),
@@ -146,8 +149,7 @@ fn functions(context: &Context) -> Vec<HotFunction> {
         profiles.iter().map(|(&rank, times)| (rank, times.values().sum())).collect();
     let whole: Nanos =
         wholes.iter().filter(|(rank, _)| focus.represents(**rank)).map(|(_, nanos)| nanos).sum();
-    let mut functions: BTreeMap<Function, (BTreeMap<Rank, Nanos>, BTreeMap<&Location, Nanos>)> =
-        BTreeMap::new();
+    let mut functions: BTreeMap<Function, FunctionTime> = BTreeMap::new();
     for (&rank, times) in profiles {
         let own = times.iter().filter(|(doing, _)| is_own(context, doing.0));
         for (&(id, _), &nanos) in own {
