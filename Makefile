@@ -38,7 +38,9 @@ accuracy: build
 bench: build
 	@status=0; for name in $(BENCHMARKS); do \
 	    case $$name in *$(ONLY)*) echo "== $$name"; $(RELEASE)/examples/$$name || status=1;; esac; \
-	done; exit $$status
+	done; \
+	case scale in *$(ONLY)*) echo "== scale"; $(RELEASE)/rankscope-simulation || status=1;; esac; \
+	exit $$status
 
 build: needs
 	cargo build $(WORKSPACE) --bins --tests --examples
