@@ -16,7 +16,7 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The lease runs out after this many checks without a new pulse. Counting checks, not time,
 /// lets it survive when the agent is suspended together with its job.
-const LEASE_CHECKS: u32 = 7;
+const LEASE_CHECKS: u32 = 6;
 
 pub struct Control {
     /// The shared memory's descriptor, valid until the program runs again.

@@ -171,7 +171,7 @@ impl Link {
     }
 
     /// Renews the lease and empties the ring. Call it every 5 to 50 ms; the lease runs out after
-    /// 0.7 s. It also succeeds for a rank that has ended.
+    /// 0.6 s. It also succeeds for a rank that has ended.
     pub fn poll(&mut self) -> Result<(), LinkError> {
         let (now, alive, lapsed, settled) = (ticks(), self.alive(), self.notice_lapse(), self.settled());
         if alive {

@@ -19,7 +19,7 @@ const MAKERS: [(&str, &str); 4] = [
     ("\0Intel(R) MPI Library", "Intel MPI"),
     ("\0MVAPICH", "MVAPICH"),
     ("\0Open MPI v%d", "Open MPI"),
-    ("\0MPICH Version:", "MPICH"),
+    ("\0MPIR_CVAR_", "MPICH"),
 ];
 /// A program with more constants than this is not searched for a static MPI.
 const LARGEST_SEARCH: u64 = 64 << 20;
@@ -81,8 +81,8 @@ mod tests {
     #[test]
     fn a_version_is_given_only_if_it_is_the_only_one() {
         let name = |constants: &str| name_among(constants.replace('|', "\0").as_bytes());
-        assert_eq!(name("|4.0.2|MPICH Version:\t%s|127.0.0.1|1.5|4.0.2|").unwrap(), "MPICH 4.0.2");
+        assert_eq!(name("|4.0.2|MPIR_CVAR_DEBUG|127.0.0.1|1.5|4.0.2|").unwrap(), "MPICH 4.0.2");
         assert_eq!(name("|4.1.4|Open MPI v%d.%d|2.9.0|").unwrap(), "Open MPI");
-        assert_eq!(name("|4.1.4|uses MPICH Version: 4|"), None);
+        assert_eq!(name("|4.1.4|uses MPIR_CVAR_DEBUG|"), None);
     }
 }
