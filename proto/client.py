@@ -4,6 +4,7 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 import grpc
 
@@ -20,7 +21,7 @@ def connect(socket: Path) -> grpc.Channel:
     return grpc.insecure_channel(f"unix:{socket}", options)
 
 
-def show(outcome: api.Outcome) -> None:
+def show(outcome: Any) -> None:
     print(outcome.headline)
     for finding in outcome.findings:
         print(f"{finding.severity:.0%} {finding.property} in {finding.call}")

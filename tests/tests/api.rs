@@ -7,6 +7,7 @@ mod slots;
 use std::fs::{Permissions, set_permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use rankscope_report::Report;
@@ -91,6 +92,12 @@ fn conda_grpcurl_runs_scripts_and_leaves_no_probe_on() {
     assert!(finished["finished"]["reportJson"].as_str().unwrap().contains("MPI_Allreduce"), "{output}");
     assert_eq!(detached["detached"], json!({}), "{output}");
 
+    // A rank restores its own slots, a moment after it is told to.
+    let expect_off = || {
+        let told = Instant::now();
+        wait_until("the probe is off", || slots.patched() == 0);
+        assert!(told.elapsed() < Duration::from_secs(1), "{:?}", told.elapsed());
+    };
     let hold = |session: u32| {
         server
             .call("SetProbes", json!({"session": session, "probes": ["mpi-count"], "budget": 1}))
@@ -105,23 +112,23 @@ fn conda_grpcurl_runs_scripts_and_leaves_no_probe_on() {
     };
     let mut client = stay(2);
     server.call("SetProbes", json!({"session": 2})).succeeded();
-    assert_eq!(slots.patched(), 0);
+    expect_off();
     server.call("RunSearch", json!({"session": 2, "search": {"script": script}})).succeeded();
     client.wait_for_line(r#""name": "mine""#);
     hold(2);
     server.call("Detach", json!({"session": 2})).succeeded();
-    assert_eq!(slots.patched(), 0);
+    expect_off();
     client.wait().succeeded();
 
     stay(3).signal(Signal::SIGKILL);
     wait_until("the lost client's agents have ended", || server.process.descendants().is_empty());
-    assert_eq!(slots.patched(), 0);
+    expect_off();
 
     let client = stay(4);
     server.process.signal(Signal::SIGTERM);
     client.wait().succeeded();
     server.process.wait().succeeded();
-    assert_eq!(slots.patched(), 0);
+    expect_off();
     assert!(!server.folder.path().join("rankscope.sock").exists());
     job.finish();
 }
