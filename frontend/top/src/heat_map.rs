@@ -49,6 +49,7 @@ mod tests {
         let rank = |rank| RankTime {
             ranks: RankSet::one(rank),
             time: TimeSplit { user: if rank == 700 { 1.0 } else { 0.1 }, ..TimeSplit::default() },
+            ..RankTime::default()
         };
         let lines = lines(&(0..1024).map(rank).collect::<Vec<_>>(), Rect::new(0, 0, 38, 3));
         assert!(lines.len() <= 3 && lines.iter().all(|line| line.width() <= 38));
