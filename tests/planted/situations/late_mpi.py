@@ -7,7 +7,7 @@ print("ready", flush=True)
 while not Path("go").exists():
     time.sleep(0.005)
 
-from mpi4py import MPI  # noqa: E402
+from mpi4py import MPI
 
 print("running", flush=True)
 while not MPI.COMM_WORLD.allreduce(Path("stop").exists()):
