@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 from xml.etree import ElementTree
 
@@ -12,8 +12,8 @@ def cube(path: str) -> dict[str, Any]:
 
     with CubexParser(path) as profile:
         places = [group.name for group in profile._anchor_result.system_tree_nodes[0].all_location_groups()]
-        totals: Counter[str] = Counter()
-        by_place: Counter[str] = Counter()
+        totals: defaultdict[str, float] = defaultdict(float)
+        by_place: defaultdict[str, float] = defaultdict(float)
         for metric in profile.get_metrics():
             values = profile.get_metric_values(metric)
             for node in profile.all_cnodes():

@@ -120,7 +120,7 @@ mod tests {
             (Owner::OpenMp, "/l/libgomp.so.1 /l/libgomp-a34b3233.so.1 /l/libomp.so.5"),
             (
                 Owner::Tool,
-                "/memfd:rankscope-probe /c/probe-1f/libanl.so.1  /tmp/librankscope_probe.so /l/libeztrace-openmpi.so",
+                "/memfd:rankscope-probe /c/probe-1f/libanl.so.1 /tmp/librankscope_probe.so /l/libeztrace-openmpi.so",
             ),
             (Owner::User, "/l/liblammps.so.0 /l/libgromacs_mpi.so.7 /l/libmpfr.so.6 /l/libcrypto.so.3"),
             (
