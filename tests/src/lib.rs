@@ -15,6 +15,7 @@ mod process;
 mod program;
 mod tool;
 mod turn;
+mod vote;
 
 pub use case::{Case, Statement};
 pub use folder::{Folder, User};
@@ -25,3 +26,4 @@ pub use process::{Output, Process, wait_until};
 pub use program::{OpenMp, Program};
 pub use tool::Measured;
 pub use turn::Turn;
+pub use vote::by_vote;

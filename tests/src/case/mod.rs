@@ -103,19 +103,8 @@ impl Case {
     }
 
     /// Attaches to the running program, ends it, prints planted beside measured, and judges.
-    ///
-    /// A moment's load on the machine changes what the program really loses. So one wrong report
-    /// is outvoted by two right ones in a row, except under `make accuracy`. Harm to the job never is.
-    #[track_caller]
     pub fn check(&self) -> Measured {
-        let verdict = self.measure().or_else(|wrong| {
-            if std::env::var_os("SINGLE_RUNS").is_some() {
-                return Err(wrong);
-            }
-            eprintln!("measuring twice more, after: {wrong}");
-            self.measure().and_then(|_| self.measure())
-        });
-        verdict.unwrap_or_else(|wrong| panic!("{wrong}"))
+        crate::by_vote(|| self.measure().unwrap_or_else(|wrong| panic!("{wrong}")))
     }
 
     fn measure(&self) -> Result<Measured, String> {

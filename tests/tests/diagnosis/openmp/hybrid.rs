@@ -61,9 +61,9 @@ fn a_team_of_256_stays_within_the_budget() {
 cases! {
     quick {
         late_thread_gnu: a_rank_is_late_because_of_a_thread(OpenMp::Gnu);
-        team_of_256: a_team_of_256_stays_within_the_budget();
     }
     full {
+        team_of_256: a_team_of_256_stays_within_the_budget();
         late_thread_llvm: a_rank_is_late_because_of_a_thread(OpenMp::Llvm);
     }
 }

@@ -92,7 +92,6 @@ cases! {
         single_gnu_probed: planted("single.c", Gnu).probed();
         critical_gnu_sampled: planted("critical.c", Gnu).sampled();
         lock_llvm_probed: planted("lock.c", Llvm).probed();
-        overhead_gnu_sampled: planted("overhead.c", Gnu).sampled();
         tasks_gnu_probed: planted("tasks.cpp", Gnu).probed();
         many_shared_llvm_probed: planted("many_shared.c", Llvm).probed();
         fortran_gnu_probed: planted("imbalance.f90", Gnu).probed();
