@@ -89,7 +89,10 @@ fn positions(pid: u32) -> BTreeMap<Arc<str>, u64> {
 
 fn is_file(path: &str) -> bool {
     let is_special = ["/dev/", "/proc/", "/sys/", "/memfd:"].iter().any(|start| path.starts_with(start));
-    path.starts_with('/') && (!is_special || path.starts_with("/dev/shm/"))
+    // MPI keeps its shared memory there too, mostly unlinked.
+    let in_memory =
+        path.starts_with("/dev/shm/") && !path.ends_with(" (deleted)") && !path.contains("_segment");
+    path.starts_with('/') && (!is_special || in_memory)
 }
 
 fn target(pid: u32, descriptor: u32) -> Option<Arc<str>> {

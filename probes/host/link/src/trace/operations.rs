@@ -28,7 +28,11 @@ enum Operation {
 struct Request {
     operations: [Option<Operation>; 2],
     cancelled: bool,
+    poster: u32,
 }
+
+/// How many requests with one handle are searched for a thread's own.
+const MOST_SHARING: usize = 64;
 
 /// What a thread's current call is about.
 #[derive(Default)]
@@ -36,6 +40,8 @@ pub struct Pending {
     /// Its own operations until they are posted, or those of the request that it just completed.
     current: Request,
     awaited: Vec<u64>,
+    /// Tells the thread from others: one more than the index of its first call that posted a request.
+    thread: u32,
 }
 
 impl Pending {
@@ -131,18 +137,21 @@ impl<'a> Operations<'a> {
             }
             Record::Failed => self.void(pending),
             Record::Posted { request } => {
-                let posted = std::mem::take(&mut pending.current);
+                if pending.thread == 0 {
+                    pending.thread = call + 1;
+                }
+                let posted = Request { poster: pending.thread, ..std::mem::take(&mut pending.current) };
                 self.change(posted, |lifetime| lifetime.completed = None);
                 self.requests.entry(request).or_default().push_back(posted);
             }
             Record::Awaits { request } => pending.awaited.push(request),
             Record::Completed { request } => {
-                pending.current = self.take(request).unwrap_or_default();
+                pending.current = self.take(request, pending.thread).unwrap_or_default();
                 self.change(pending.current, |lifetime| lifetime.completed = Some(call));
             }
             Record::Cancelled { request } => self.requests.get_mut(&request)?.front_mut()?.cancelled = true,
             Record::Released { request } => {
-                let released = self.take(request).filter(|request| request.cancelled)?;
+                let released = self.take(request, pending.thread).filter(|request| request.cancelled)?;
                 self.change(released, |lifetime| lifetime.posted = VOID);
             }
             Record::Matched { message } => {
@@ -170,9 +179,12 @@ impl<'a> Operations<'a> {
         Some(index as usize).filter(|&index| self.messages[index].direction != Direction::Send)
     }
 
+    /// Of several requests with this handle, the thread's own is the one that it means.
     #[inline(always)]
-    fn take(&mut self, request: u64) -> Option<Request> {
-        self.requests.get_mut(&request)?.pop_front()
+    fn take(&mut self, request: u64, thread: u32) -> Option<Request> {
+        let queue = self.requests.get_mut(&request)?;
+        let own = queue.iter().take(MOST_SHARING).position(|request| request.poster == thread);
+        queue.remove(own.unwrap_or(0))
     }
 
     #[inline(always)]
@@ -194,7 +206,7 @@ impl<'a> Operations<'a> {
     /// Ties the requests that an open call awaits to it.
     pub fn still_waiting(&mut self, pending: &Pending, call: u32) {
         for &request in &pending.awaited {
-            let awaited = self.take(request).unwrap_or_default();
+            let awaited = self.take(request, pending.thread).unwrap_or_default();
             self.change(awaited, |lifetime| lifetime.completed = Some(call));
         }
     }
