@@ -14,7 +14,10 @@ fn among_ranks(job) {
     // A job may lose its time in one stretch of a longer iteration, so health takes a longer look.
     if !clear && job.elapsed < 2.0 { return look_step(job); }
 
-    let healthy = job.mpi < holds_at() && job.recurs || !job.uses_mpi || job.ranks == 1;
-    if !healthy { return find_waits(job); }
-    if job.held { look_step(job) } else { stop() }
+    let parallel = job.uses_mpi && job.ranks > 1;
+    if parallel && job.mpi >= holds_at() { return find_waits(job); }
+
+    // Until a call is seen to end, this may be one long phase of a job that waits later.
+    let unproven = parallel && !job.recurs && job.elapsed < longest_silence;
+    if job.held || unproven { look_step(job) } else { stop() }
 }

@@ -218,6 +218,13 @@ impl<'a> Search<'a> {
                 if self.report.seconds > 0.0 { self.report.verdict } else { Verdict::NotMeasurable };
             return Ok(None);
         }
+        // The last word on a hung job that was killed is the hang.
+        let hung = self.report.verdict == Verdict::NoProgress && self.digest.confidence >= 0.5;
+        let progress = &evidence.progress;
+        if hung && !progress.ended.is_empty() && progress.last_call == self.evidence.progress.last_call {
+            self.log_step(&evidence, length);
+            return Ok(Some(progress.ended == evidence.ranks));
+        }
         let holders = evidence
             .addresses()
             .filter_map(|address| Some((address, evidence.modules.get(&address.module)?.0)));
@@ -298,8 +305,9 @@ impl<'a> Search<'a> {
             report.coverage.notes.push(note.to_owned());
         }
         let counted = self.window.probes.mpi != MpiProbe::Off && !report.coverage.entered_ranks.is_empty();
-        if counted && report.verdict == Verdict::Healthy && report.calls.is_empty() {
-            let note = "No rank made an MPI call meanwhile. If the job has longer phases than that, attach again later.";
+        let silent = self.digest.uses_mpi && report.time.mpi == 0.0 && report.calls.is_empty();
+        if silent && report.verdict == Verdict::Healthy {
+            let note = "No MPI call was seen. If the job has longer phases than that, attach again later.";
             report.coverage.notes.push(note.to_owned());
         }
         if self.strategy.manner().totals_only && (counted || report.verdict != Verdict::TooShort) {

@@ -14,6 +14,8 @@ use crate::merge::{Merge, merged};
 use crate::observation::site_of;
 use crate::property::{LISTED, Property};
 
+const QUICK_TRANSFER: Nanos = 1_000;
+
 /// Some of a site's time, put down to one property.
 #[derive(Clone)]
 struct Part<'a> {
@@ -63,6 +65,10 @@ fn parts_of<'a>(context: &Context<'a>, site: &'a Site, times: &'a SiteTime) -> V
         fact: None,
     };
     let waits = tally.waits.range((site.clone(), Property::ALL[0])..).take_while(|(key, _)| key.0 == *site);
+    // Among very quick calls, a few slightly longer ones are the peer's hiccups in the same loop.
+    let slight = merged(waits.clone().map(|(_, loss)| loss.time.total)) * 6 < times.time.total;
+    let quick = times.time.total < times.transfers * QUICK_TRANSFER;
+    let waits = waits.filter(|_| !(quick && slight));
     // Waits that were scaled up from some ranks can exceed the site's time, which is exact.
     let waited = merged(waits.clone().map(|(_, loss)| loss.time));
     let fitting = ratio(times.time.total, waited.total).min(1.0);

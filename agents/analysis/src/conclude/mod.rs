@@ -30,6 +30,8 @@ use crate::property::Property;
 use crate::protocol::Timeline;
 use crate::strategy::Digest;
 
+/// One call that was seen to end, with so small a share, is one of many that samples rarely meet.
+const BRIEF_CALLS: f64 = 0.005;
 /// Less than this much measured time establishes nothing.
 const SHORTEST: f64 = 0.05;
 
@@ -150,7 +152,8 @@ impl<'a> Context<'a> {
             openmp: openmp::share(self),
             node: node::digest(self),
             quiet,
-            recurs: evidence.tally.sampled.mpi().batches_seen() >= 3,
+            recurs: evidence.tally.sampled.mpi().batches_seen() >= 3
+                || progress.last_call.0 > 0 && mpi.value < BRIEF_CALLS,
             shut_out: evidence.coverage.entered.is_empty() && !evidence.coverage.sampled_only.is_empty(),
             window_iterations: median(&progress.iterations),
             iterations: self.iterations.unwrap_or(0),

@@ -41,7 +41,8 @@ impl Movement {
                 .iter()
                 .skip_while(|sample| !in_mpi(sample))
                 .any(|sample| !in_mpi(&sample) && !sample.stack.frames.is_empty());
-        if calls != self.calls || changed_call || left_a_call && !seen.probed {
+        // With the probe off again, counts that stand still say nothing.
+        if calls != self.calls || changed_call || !seen.probed && (left_a_call || calls > 0) {
             (self.calls, self.last_call, self.awaited) = (calls, seen.span.end, RankSet::default());
         }
         self.awaited.add(&awaited);

@@ -354,9 +354,11 @@ impl LiveRank {
                     .to_owned(),
             );
         }
-        if let Some((why, _)) = self.refusal.as_ref().filter(|_| self.ended_at.is_none()) {
+        if let Some((why, passing)) = self.refusal.as_ref().filter(|_| self.ended_at.is_none()) {
             note(why.clone());
-            coverage.sampled_only.insert(self.rank);
+            if !passing {
+                coverage.sampled_only.insert(self.rank);
+            }
         } else if self.link.is_some() {
             coverage.entered.insert(self.rank);
         }

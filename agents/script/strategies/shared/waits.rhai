@@ -20,7 +20,7 @@ fn waits_are_known(job) {
     let sharp = job.worst.margin <= max(job.worst.value / 20.0, 0.015) || job.elapsed >= 3.5;
     let explained = job.spent("cause") >= 1.0
         || job.culprits.is_empty && job.spent("events") + job.spent("cause") >= 1.0;
-    hung || given_up || covered && sharp && explained
+    hung || given_up || job.verdict != "no-progress" && covered && sharp && explained
 }
 
 // Records events, in a window that grows until it holds several iterations.
