@@ -3,13 +3,11 @@
 use rankscope_tests::{Case, Folder, Output, paths, wait_until};
 
 /// A tmux server of its own, which ends with this.
-struct Terminal<'a>(&'a Folder);
+struct Terminal<'a>(&'a Folder, String);
 
 impl Terminal<'_> {
     fn tmux(&self, arguments: &[&str]) -> Output {
-        Output::of(
-            self.0.command("tmux").args(["-u", "-f", "/dev/null", "-S", "tmux.socket"]).args(arguments),
-        )
+        Output::of(self.0.command("tmux").args(["-u", "-f", "/dev/null", "-S", &self.1]).args(arguments))
     }
 
     fn shows(&self, parts: &[&str]) {
@@ -35,7 +33,8 @@ fn shows_findings_switches_probes_and_restores_the_terminal() {
     let job = Case::new("waits/late_sender.c", 4).launch().start();
     for (columns, rows) in [("80", "24"), ("200", "50")] {
         let script = r#"before=$(stty -g); "$0" top "$1"; status=$?; [ "$(stty -g)" = "$before" ] && echo "restored $status"; read line"#;
-        let (terminal, binary, pid) = (Terminal(job.folder()), paths::rankscope(), job.pid().to_string());
+        let (terminal, binary, pid) =
+            (Terminal(job.folder(), format!("tmux-{columns}")), paths::rankscope(), job.pid().to_string());
         let command = ["sh", "-c", script, binary.to_str().unwrap(), &pid];
         terminal
             .tmux(&[&["new-session", "-d", "-x", columns, "-y", rows][..], &command].concat())
