@@ -62,7 +62,26 @@ pub fn offset(sends: &Ends, receives: &[End], clock_error: Nanos) -> isize {
     let next_is_tighter = closest(causal + 1).is_some_and(|gap| -gap <= clock_error as i64 && -gap < spare);
     let tightest = causal + isize::from(next_is_tighter);
 
-    if sends.large { deepen(&sends.ends, receives, tightest, clock_error) } else { tightest }
+    if !sends.large {
+        return tightest;
+    }
+    let offset = deepen(&sends.ends, receives, tightest, clock_error);
+    offset - isize::from(is_doubtful(&sends.ends, receives, offset))
+}
+
+/// If the sender never runs out of pending sends, a send that falls within a receive may be a later
+/// message's. It is believed only where the wait for it is much longer than the rest of the call.
+fn is_doubtful(sends: &[End], receives: &[End], offset: isize) -> bool {
+    let drains = |pair: &[End]| pair[0].completed.is_some_and(|call| call.end <= pair[1].posted);
+    let calls = receives
+        .iter()
+        .enumerate()
+        .filter_map(|(i, end)| Some((end.completed?, at(sends, i as isize + offset)?.posted)));
+    let (waited, rest) =
+        calls.filter(|(call, sent)| *sent > call.start).fold((0, 0), |(waited, rest), (call, sent)| {
+            (waited + sent - call.start, rest + call.end.saturating_sub(sent))
+        });
+    sends.len() > 4 && !sends.windows(2).any(drains) && waited < 3 * rest
 }
 
 /// A stream always has messages in flight, so the tightest offset pairs each receive with a send
