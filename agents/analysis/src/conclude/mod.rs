@@ -147,6 +147,9 @@ impl<'a> Context<'a> {
 
         let worst = report.findings.first();
         let causes = report.findings.iter().flat_map(|finding| &finding.causes);
+        // Without perf events, samples miss most of the time, and only the probe can tell.
+        let sampled = seconds(evidence.tally.sampled.whole.total) / evidence.ranks.len().max(1) as f64;
+        digest.enter |= digest.uses_mpi && report.seconds >= 0.8 && sampled < 0.6 * report.seconds;
         *digest = Digest {
             mpi,
             openmp: openmp::share(self),
