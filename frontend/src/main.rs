@@ -4,6 +4,7 @@
 
 mod child;
 mod commands;
+mod options;
 mod output;
 mod progress;
 

@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use rankscope_report::Verdict;
-use rankscope_search::target::{Placement, Target};
-use rankscope_search::{Search, Settings};
-use rankscope_views::Style;
+use rankscope_search::Search;
+use rankscope_search::target::Target;
 
-use crate::output::{self, ReportFile};
+use crate::options::Measuring;
+use crate::output;
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -15,29 +15,18 @@ pub struct Args {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    file: ReportFile,
-    #[command(flatten)]
-    settings: Settings,
-    #[command(flatten)]
-    placement: Placement,
-    /// Show every finding, the call paths and the search's steps
-    #[arg(long, short)]
-    verbose: bool,
+    measuring: Measuring,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    args.settings.check()?;
-    let path = args.file.choose()?;
+pub fn run(Args { target, measuring }: Args) -> anyhow::Result<ExitCode> {
+    let path = measuring.check()?;
     let report = {
         let mut progress = Progress::new(&path)?;
-        let mut session = args.placement.attach(&args.target)?;
-        Search::new(&mut session, &args.settings)?.run(&mut progress)?
+        let mut session = measuring.placement.attach(&target)?;
+        Search::new(&mut session, &measuring.settings)?.run(&mut progress)?
     };
     output::say("Detached.");
     let saved = output::save(&report, &path);
-    output::print(&rankscope_views::text(
-        &report,
-        Style { verbose: args.verbose, ..Style::of(&std::io::stdout()) },
-    ))?;
+    output::print(&measuring.detail.text(&report, &std::io::stdout()))?;
     saved.map(|()| ExitCode::from(if report.verdict == Verdict::NotMeasurable { 2 } else { 0 }))
 }

@@ -7,8 +7,9 @@ use itertools::Itertools;
 use rankscope_report::{RankSet, Report};
 use rankscope_script::Replay;
 use rankscope_search::Choice;
-use rankscope_views::{Style, phrase, plain};
+use rankscope_views::{phrase, plain};
 
+use crate::options::Detail;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -20,9 +21,8 @@ pub struct Args {
     /// Also write the report, with the script's findings, to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Show every finding, the call paths and the search's steps
-    #[arg(long, short)]
-    verbose: bool,
+    #[command(flatten)]
+    detail: Detail,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -36,8 +36,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let replay = strategy.replay(saved)?;
     let lines = steps(&replay).into_iter().chain([String::new()]).chain(lacking(&replay));
     let lines = lines.map(|line| plain(&line).into_owned()).join("\n");
-    let style = Style { verbose: args.verbose, ..Style::of(&std::io::stdout()) };
-    output::print(&format!("{lines}\n\n{}", rankscope_views::text(&replay.report, style)))?;
+    output::print(&format!("{lines}\n\n{}", args.detail.text(&replay.report, &std::io::stdout())))?;
     args.output.map_or(Ok(()), |path| output::save(&replay.report, &path)).map(|()| ExitCode::SUCCESS)
 }
 

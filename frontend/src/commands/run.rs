@@ -6,41 +6,32 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use rankscope_report::{Report, Verdict};
-use rankscope_search::target::Placement;
-use rankscope_search::{Launch, Observer, Settings};
-use rankscope_views::Style;
+use rankscope_search::{Launch, Observer};
 
 use crate::child::{Child, exit_like};
-use crate::output::{self, ReportFile};
+use crate::options::Measuring;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    file: ReportFile,
-    #[command(flatten)]
-    settings: Settings,
-    #[command(flatten)]
-    placement: Placement,
-    /// Show every finding, the call paths and the search's steps
-    #[arg(long, short)]
-    verbose: bool,
     /// The job's command, such as `mpirun -n 4 ./solver`
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+    #[command(flatten)]
+    measuring: Measuring,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let path = args.file.choose()?;
-    let mut launch = Launch::prepare(&args.settings, &args.command)?;
-    let child = Child::spawn(&args.command, launch.environment())?;
+pub fn run(Args { command, measuring }: Args) -> anyhow::Result<ExitCode> {
+    let path = measuring.file.choose()?;
+    let mut launch = Launch::prepare(&measuring.settings, &command)?;
+    let child = Child::spawn(&command, launch.environment())?;
     let mut follower = Follower { child: &child, path: &path, warned: false };
-    let outcome = launch.analyse(child.id(), &args.placement, &mut follower);
+    let outcome = launch.analyse(child.id(), &measuring.placement, &mut follower);
 
     // Whatever became of the analysis, the job runs on, and its status is ours.
     let shown = outcome.and_then(|report| {
         let saved = report.write(&path);
-        let text =
-            rankscope_views::text(&report, Style { verbose: args.verbose, ..Style::of(&std::io::stderr()) });
+        let text = measuring.detail.text(&report, &std::io::stderr());
         let _ = write!(std::io::stderr(), "\n{text}");
         saved?;
         output::say(&format!("The report is in {}", path.display()));

@@ -12,7 +12,7 @@ pub struct Args {
     /// The Unix socket to make, which only you can open
     #[arg(long, value_name = "PATH", default_value = "rankscope.sock")]
     socket: PathBuf,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = crate::options::CLUSTERS)]
     placement: Placement,
 }
 

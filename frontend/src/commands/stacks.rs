@@ -16,11 +16,11 @@ use rankscope_views::plain;
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    #[command(flatten)]
-    placement: Placement,
     /// Also show the frames inside MPI, libc and the other runtimes
     #[arg(long, short)]
     verbose: bool,
+    #[command(flatten, next_help_heading = crate::options::CLUSTERS)]
+    placement: Placement,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {

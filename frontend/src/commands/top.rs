@@ -2,29 +2,26 @@
 
 use std::process::ExitCode;
 
-use rankscope_search::Settings;
-use rankscope_search::target::{Placement, Target};
-use rankscope_views::Style;
+use rankscope_search::target::Target;
 
-use crate::output::{self, ReportFile};
+use crate::options::Measuring;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    file: ReportFile,
-    #[command(flatten)]
-    settings: Settings,
-    #[command(flatten)]
-    placement: Placement,
+    measuring: Measuring,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let path = args.file.choose()?;
+pub fn run(Args { target, measuring }: Args) -> anyhow::Result<ExitCode> {
+    let path = measuring.check()?;
     let interrupted = crate::progress::interruption()?;
-    if let Some(report) = rankscope_top::show(&args.target, &args.placement, &args.settings, &interrupted)? {
-        output::print(&rankscope_views::text(&report, Style::of(&std::io::stdout())))?;
+    if let Some(report) =
+        rankscope_top::show(&target, &measuring.placement, &measuring.settings, &interrupted)?
+    {
+        output::print(&measuring.detail.text(&report, &std::io::stdout()))?;
         output::save(&report, &path)?;
     }
     Ok(ExitCode::SUCCESS)

@@ -8,44 +8,38 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rankscope_report::{Report, Verdict};
-use rankscope_search::Settings;
-use rankscope_search::target::{Placement, Target};
-use rankscope_views::Style;
+use rankscope_search::target::Target;
 use rankscope_watch::{Audience, Event, Journal, metrics};
 
-use crate::output::{self, ReportFile};
+use crate::options::Measuring;
+use crate::output;
 use crate::progress::interruption;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    #[command(flatten)]
-    file: ReportFile,
-    #[command(flatten)]
-    settings: Settings,
-    #[command(flatten)]
-    placement: Placement,
     /// Serve Prometheus metrics; a port alone is on the loopback interface
     #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = metrics::address)]
     metrics: Option<SocketAddr>,
+    #[command(flatten)]
+    measuring: Measuring,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    args.settings.check()?;
-    let path = args.file.choose()?;
-    let server = args.metrics.map(metrics::Server::start).transpose()?;
+pub fn run(Args { target, metrics, measuring }: Args) -> anyhow::Result<ExitCode> {
+    let path = measuring.check()?;
+    let server = metrics.map(metrics::Server::start).transpose()?;
     server
         .iter()
         .for_each(|server| output::say(&format!("Metrics are at http://{}/metrics", server.address)));
     let mut outlets =
         Outlets { path: &path, server, interrupted: interruption()?, report: None, failing: false };
     let watched =
-        rankscope_watch::watch(&mut args.placement.attach(&args.target)?, &args.settings, &mut outlets);
+        rankscope_watch::watch(&mut measuring.placement.attach(&target)?, &measuring.settings, &mut outlets);
 
     let Some(report) = outlets.report else { return watched.map(|()| ExitCode::from(2)) };
     let report = Report { complete: watched.is_ok(), ..report };
-    let _ = write!(std::io::stderr(), "{}", rankscope_views::text(&report, Style::of(&std::io::stderr())));
+    let _ = write!(std::io::stderr(), "{}", measuring.detail.text(&report, &std::io::stderr()));
     output::save(&report, &path).and(watched)?;
     Ok(ExitCode::from(if report.verdict == Verdict::NotMeasurable { 2 } else { 0 }))
 }

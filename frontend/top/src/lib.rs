@@ -31,7 +31,6 @@ pub fn show(
         std::io::stdout().is_terminal(),
         "top needs a terminal; in a script, use `rankscope attach` or `rankscope watch`"
     );
-    settings.check()?;
     let mut session = placement.attach(target)?;
     let (controls, (sender, news)) = (Controls::default(), mpsc::channel());
     let mut state = State::default();
