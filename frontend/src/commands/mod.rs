@@ -1,8 +1,10 @@
 //! One file for each command.
 
 mod attach;
+mod completions;
 mod diff;
 mod doctor;
+mod man_pages;
 mod ps;
 mod replay;
 mod run;
@@ -44,6 +46,11 @@ pub enum Command {
     Doctor(doctor::Args),
     /// Try a strategy's script on a saved report
     Replay(replay::Args),
+    /// Print a script that completes these commands in your shell
+    Completions(completions::Args),
+    /// Write a man page for each command
+    #[command(hide = true)]
+    ManPages(man_pages::Args),
     #[command(name = rankscope_tree::AGENT_COMMAND, hide = true)]
     Agent,
 }
@@ -65,6 +72,8 @@ impl Command {
             Self::Serve(args) => serve::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::ManPages(args) => man_pages::run(args),
             Self::Agent => rankscope_tree::agent(rankscope_leaf::leaf).map(|()| ExitCode::SUCCESS),
         }
     }
