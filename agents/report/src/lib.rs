@@ -7,8 +7,10 @@
 
 mod file;
 mod findings;
+pub mod growth;
 mod history;
 pub mod network;
+mod pace;
 mod profile;
 mod timeline;
 
@@ -17,6 +19,7 @@ use std::collections::BTreeMap;
 pub use file::{FORMAT, FileError, Problem};
 pub use findings::*;
 pub use history::*;
+pub use pace::*;
 pub use profile::*;
 pub use rankscope_data::{Rank, RankSet};
 use serde::{Deserialize, Serialize};
@@ -41,6 +44,8 @@ pub struct Report {
     /// The period of the job's main loop, where one was seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub iteration_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pace: Option<Pace>,
     /// Most severe first.
     pub findings: Vec<Finding>,
     /// Most time first.
