@@ -9,9 +9,11 @@ mod file;
 mod findings;
 pub mod growth;
 mod history;
+pub mod ledger;
 pub mod network;
 mod pace;
 mod profile;
+pub mod scaling;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -63,6 +65,11 @@ pub struct Report {
     /// What `watch` saw. The rest of the report is then its last search.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<ledger::Ledger>,
+    /// What `scale` found. Of the rest of the report, only `job` is then filled in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scaling: Option<scaling::Scaling>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
