@@ -52,6 +52,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Most time first.
     pub calls: Vec<CallTotals>,
+    /// Most time first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileTotals>,
     pub search: Vec<Step>,
     pub profile: Profile,
     /// Who sent how much to whom.

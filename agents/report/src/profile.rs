@@ -29,6 +29,19 @@ pub struct CallTotals {
     pub margin: f64,
 }
 
+/// All ranks' POSIX, stdio or MPI-IO calls from one site to one file, while the probe on them was on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileTotals {
+    pub site: Site,
+    /// With `*` where the paths of several files differ in a number. Empty if it is not known.
+    pub path: String,
+    pub count: u64,
+    pub bytes: u64,
+    pub seconds: f64,
+    pub ranks: RankSet,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Profile {
@@ -36,6 +49,9 @@ pub struct Profile {
     pub ranks: Vec<RankTime>,
     /// The hottest functions of the user's code, most time first.
     pub functions: Vec<HotFunction>,
+    /// Likewise its hottest loops.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loops: Vec<HotLoop>,
     /// The frames that `stacks` refer to.
     pub frames: Vec<Location>,
     /// Sampled stacks of every rank or, in a large job, of some ranks and the busiest ones.
@@ -67,6 +83,24 @@ pub struct HotFunction {
     /// The hottest lines, each with its share of the job's time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<(u32, f64)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HotLoop {
+    /// The line that repeats it.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The calls through which its function was inlined, innermost first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inlined_into: Vec<Location>,
+    /// The place with the most of its time, which may be in a function that it calls.
+    pub hottest: Location,
+    /// Time in its body and in what that calls, but not in further loops, MPI or the OpenMP runtime.
+    pub share: f64,
+    /// The least and the most share of any one rank's time.
+    pub spread: [f64; 2],
+    pub busiest_rank: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -31,4 +31,13 @@ pub struct Symbol {
     pub module: String,
     /// Whether this is code of a language or MPI runtime that was inlined or linked statically.
     pub runtime: bool,
+    /// The innermost of this function's own loops around the instruction.
+    pub in_loop: Option<Loop>,
+}
+
+/// A loop in machine code, known by the branch that repeats or ends it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Loop {
+    pub line: Option<u32>,
+    pub offset: u64,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CodeAddress, Nanos, Rank, RankSet};
+use crate::{CodeAddress, Nanos, Rank, RankSet, Site, Totals};
 
 /// Core numbers are kept and written as ranks are.
 pub type CoreSet = RankSet;
@@ -17,6 +17,8 @@ pub struct NodeReading {
     pub memory: Memory,
     pub cores: Option<Cores>,
     pub files: Vec<FileUse>,
+    /// From the probe inside the rank, since the search began.
+    pub file_calls: FileCalls,
     pub counts: BTreeMap<(CounterGroup, Counter, CodeAddress), u64>,
 }
 
@@ -76,6 +78,9 @@ pub enum Launcher {
     Hydra,
     Slurm,
 }
+
+/// Totals by call site and by the file's path, which is empty if it is not known.
+pub type FileCalls = BTreeMap<(Site, Arc<str>), Totals>;
 
 /// What one thread did with files between two looks.
 #[derive(Clone, Debug, Default)]

@@ -197,7 +197,7 @@ impl Source for Simulated {
             file: Some("simulated.c".to_owned()),
             line: Some(address.offset as u32),
             module: "simulated".to_owned(),
-            runtime: false,
+            ..Symbol::default()
         };
         addresses.iter().map(|address| vec![symbol(address)]).collect()
     }

@@ -47,7 +47,7 @@ impl Interpreter {
                 .then(|| self.folder.join(path).to_string_lossy().into_owned()),
             module: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             runtime: super::is_numerical_library(path) || frame.filename.starts_with("<__array_function__"),
-            line: None,
+            ..Symbol::default()
         };
         CodeAddress { module: modules.script(function), offset: frame.line.max(0) as u64 }
     }

@@ -100,6 +100,7 @@ pub fn resolve(module: &Module, offset: u64) -> Vec<Symbol> {
             file: frame.file,
             line: frame.line,
             module: module_name.to_string(),
+            in_loop: None,
         }
     };
     source.functions_at(module, offset).into_iter().map(symbol).collect()
