@@ -4,7 +4,6 @@
 
 mod clock;
 mod error;
-mod files;
 mod link;
 mod lobby;
 mod memory;

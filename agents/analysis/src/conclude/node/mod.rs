@@ -2,15 +2,13 @@
 
 mod cores;
 mod counters;
-mod file_calls;
 mod files;
 mod hosts;
 mod memory;
 mod symptoms;
 
-use rankscope_report::{FileTotals, Finding};
+use rankscope_report::Finding;
 
-pub use self::file_calls::file_totals;
 pub use self::memory::growth;
 use super::Context;
 use super::assessment::Assessment;
@@ -19,10 +17,10 @@ use crate::property::LISTED;
 use crate::strategy::NodeDigest;
 
 /// Takes from `waits` the time that the node explains. Each may take only what the one before left.
-pub fn assess(context: &Context, files: &[FileTotals], waits: &mut [Assessment]) -> Vec<Assessment> {
+pub fn assess(context: &Context, waits: &mut [Assessment]) -> Vec<Assessment> {
     let assessments = [
         cores::assess(context, waits),
-        files::assess(context, files, waits),
+        files::assess(context, waits),
         hosts::assess(context, waits),
         memory::paging(context),
         counters::assess(context),
