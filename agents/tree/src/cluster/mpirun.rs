@@ -62,6 +62,13 @@ impl Mpirun {
         })
     }
 
+    /// For `tests/fuzz`: a launcher whose one child has the same words.
+    #[doc(hidden)]
+    pub fn made_up(arguments: Vec<String>, directory: &Path) -> Self {
+        let (children, is_hydra) = (vec![arguments.clone()], arguments.len().is_multiple_of(2));
+        Self { arguments, children, is_hydra, directory: directory.to_owned(), ..Self::default() }
+    }
+
     /// Open MPI's daemon above a rank, on a host other than the launcher's.
     pub fn above(rank: u32) -> Option<Self> {
         let parent = |pid: &i32| Some(Process::new(*pid).ok()?.stat().ok()?.ppid);

@@ -7,6 +7,8 @@
 //! tracer, so this process may die at any instant.
 
 mod error;
+#[doc(hidden)]
+pub mod fuzz;
 mod glibc;
 mod image;
 mod loan;

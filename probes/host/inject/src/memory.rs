@@ -15,7 +15,7 @@ const LONGEST_READ: u64 = 64 << 20;
 /// Stays with the process it was opened on: after an exit or an exec, every access fails.
 pub struct Memory {
     pub pid: u32,
-    file: File,
+    pub(crate) file: File,
 }
 
 impl Memory {

@@ -13,6 +13,7 @@ pub mod proc;
 mod refusal;
 mod table;
 
+pub use command::LaunchCommand;
 pub use job::{Job, RankProcess};
 pub use key::{JobKey, SlurmId};
 pub use lookup::{Error, find, job_of, job_so_far, jobs};

@@ -5,6 +5,8 @@
 //! [`Modules`] holds what all samplers share: the mapped files, and through `symbols` their names.
 
 mod code;
+#[doc(hidden)]
+pub mod fuzz;
 mod perf;
 mod python;
 mod sampling;
