@@ -1,5 +1,7 @@
-# ONLY=TEXT narrows `test`, `accuracy` and `bench` to the names that contain TEXT.
+# ONLY=TEXT narrows `test`, `accuracy`, `bench` and `fuzz` to the names that contain TEXT.
 ONLY ?=
+# For each target.
+FUZZ_SECONDS ?= 30
 
 export MPICC ?= mpicc.openmpi
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
@@ -10,7 +12,7 @@ BENCHMARKS := $(notdir $(basename $(wildcard tests/benches/*.rs)) $(patsubst %/m
 SKIP := $(if $(shell command -v micromamba),,--skip conda)
 SAY_SKIPPED := $(if $(SKIP),@echo "Without micromamba the tests with 'conda' in their names were left out.")
 
-.PHONY: demo test test-vscode vsix accuracy bench build needs
+.PHONY: demo test test-vscode vsix accuracy bench fuzz dist build needs
 .NOTPARALLEL:
 
 demo:
@@ -41,6 +43,20 @@ bench: build
 	done; \
 	case scale in *$(ONLY)*) echo "== scale"; $(RELEASE)/rankscope-simulation || status=1;; esac; \
 	exit $$status
+
+fuzz:
+	@tests/needs/install tests/needs/fuzz/*
+	@tests/fuzz/run $(FUZZ_SECONDS) $(ONLY)
+
+# The probe's build inherits the linker.
+dist: export CC := $(CURDIR)/packaging/cc
+dist: export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER := $(CURDIR)/packaging/cc
+dist:
+	@command -v micromamba >/dev/null || { echo "make dist takes glibc 2.28 from conda-forge, so it needs micromamba on the PATH." >&2; exit 1; }
+	@tests/needs/install tests/needs/dist/*
+	cargo build --release --locked --target-dir target/dist
+	packaging/check target/dist/release/rankscope
+	packaging/pack target/dist/release/rankscope target/dist
 
 build: needs
 	cargo build $(WORKSPACE) --bins --tests --examples
