@@ -8,7 +8,8 @@ use nix::unistd::{AccessFlags, access};
 
 pub const NAME: &str = "rankscope-net";
 
-pub const HOW_TO_BUILD: &str = "Build it in rankscope's source folder, with the mpicc of the launcher's MPI:\n    \
+pub const HOW_TO_BUILD: &str = "Build it with the mpicc of the launcher's MPI, in rankscope's source folder \
+    (a release has that as share/rankscope/source.tar.gz):\n    \
     MPICC=mpicc cargo install --locked --force --path probes/network --target-dir \"$(mktemp -d)\"\n\
     Then put it on PATH, or name it with --program.";
 

@@ -13,9 +13,10 @@ use crate::options::Measuring;
 use crate::output;
 
 #[derive(clap::Args)]
+#[command(override_usage = "rankscope run [OPTIONS] -- <COMMAND>...")]
 pub struct Args {
     /// The job's command, such as `mpirun -n 4 ./solver`
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
     #[command(flatten)]
     measuring: Measuring,
