@@ -43,6 +43,7 @@ mergeable! {
         /// A rank whose leaf can name each module's code.
         pub modules: BTreeMap<ModuleId, Least<Rank>>,
         pub progress: Progress,
+        pub run: Run,
         pub coverage: Coverage,
         pub threads: Most<u32>,
         pub cost: Cost,
@@ -87,6 +88,8 @@ mergeable! {
         pub stacks: BTreeMap<StackId, Arc<Stack>>,
         /// The time of each stack, in the ranks that represent the job.
         pub stack_times: BTreeMap<StackId, Amount>,
+        /// The part of that from windows in which a rank had only one thread.
+        pub alone: BTreeMap<StackId, Nanos>,
         /// Each block of ranks' time by activity and, under `None`, off the CPU.
         pub block_times: BTreeMap<u32, BTreeMap<Option<Activity>, Amount>>,
         /// Messages and bytes, by the blocks of sender and receiver.
@@ -205,6 +208,17 @@ mergeable! {
         pub all_iterations: BTreeMap<u32, u64>,
         /// The sum of the ranks' iteration periods, and their number.
         pub period: (Nanos, u64),
+    }
+}
+
+mergeable! {
+    /// The span of a job that was started with the probe in it, and what it ran on.
+    pub struct Run {
+        pub began: Option<Least<Nanos>>,
+        pub last_finish: Most<Nanos>,
+        pub finished: RankSet,
+        /// By host.
+        pub cores: BTreeMap<u64, Most<u32>>,
     }
 }
 

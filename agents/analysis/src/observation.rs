@@ -17,6 +17,11 @@ pub struct Observation {
     pub host: u64,
     /// From the window's start to now, or to the rank's end.
     pub span: Span,
+    /// When the rank left `MPI_Init` and entered `MPI_Finalize`, where a preloaded probe saw that.
+    pub began: Option<Nanos>,
+    pub finished: Option<Nanos>,
+    /// How many cores its host offers the job.
+    pub cores: u32,
     pub threads: Vec<ThreadSamples>,
     /// Present if events were recorded.
     pub trace: Option<Trace>,

@@ -11,7 +11,8 @@ macro_rules! built_in {
 }
 
 /// The first is the default.
-const BUILT_IN: &[(&str, &str)] = built_in!["auto", "look", "mpi", "openmp", "node", "count", "trace"];
+const BUILT_IN: &[(&str, &str)] =
+    built_in!["auto", "look", "mpi", "openmp", "node", "count", "trace", "study"];
 
 /// In bytes. Every agent is sent the script and compiles it.
 const LONGEST_SCRIPT: usize = 64 << 10;

@@ -95,6 +95,10 @@ pub struct Header {
     /// Known to a preloaded probe only, like `maps`.
     pub rank: Word,
     pub size: Word,
+    /// When `MPI_Init` returned and `MPI_Finalize` was called or, without MPI, the program began
+    /// and exited. 0 until then.
+    pub began_at: Word,
+    pub finished_at: Word,
     pub mpi_version: Text<252>,
     /// The names of the functions in [`SiteKey`]s.
     pub functions: [Text<60>; FUNCTIONS],

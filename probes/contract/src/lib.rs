@@ -35,6 +35,9 @@ pub const RANK_LOCK: i64 = 1;
 /// Tells a preloaded probe what to do: `MODE:HOST:SOCKET`, with the number of a [`Mode`].
 pub const LOBBY_VARIABLE: &str = "RANKSCOPE_LOBBY";
 
+/// Added to that number: the rank stays at its start until the lobby hangs up on it.
+pub const HOLD: u64 = 8;
+
 /// Bits of [`Header::families`]: the calls whose import slots are patched.
 pub mod family {
     pub const POINT_TO_POINT: u32 = 1 << 0;

@@ -1,4 +1,5 @@
-//! A preloaded probe's start: it turns itself on and announces the rank, without waiting for anyone.
+//! A preloaded probe's start: it turns itself on and announces the rank. Only in a scaling study
+//! does it then wait, so that the run is measured from its first instant.
 
 use std::ffi::{CStr, CString, OsStr};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
@@ -6,13 +7,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-use rankscope_contract::{LOBBY_VARIABLE, Mode, Pulse, family};
+use rankscope_contract::{HOLD, LOBBY_VARIABLE, Mode, Pulse, family, ticks};
 
 use crate::control::Control;
 use crate::memory::HEADER;
 
 /// How long a rank on another host than the lobby's measures before an agent must have come.
 const REMOTE_PATIENCE: Duration = Duration::from_secs(60);
+/// The lobby hangs up far sooner, even by dying, unless it has been stopped.
+const LONGEST_HOLD_MILLISECONDS: i32 = 10_000;
 
 pub fn is_preloaded() -> bool {
     // SAFETY: dladdr fills in the struct, with a name that lives as long as this library.
@@ -30,6 +33,7 @@ pub fn is_preloaded() -> bool {
 
 pub struct Invitation {
     mode: Mode,
+    holds: bool,
     /// Absent on another host.
     lobby: Option<OwnedFd>,
     is_frontends_child: bool,
@@ -53,6 +57,7 @@ impl Invitation {
         let own_host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         (lobby.is_some() || own_host.trim_end() != host).then(|| Self {
             mode: Pulse(mode).mode(),
+            holds: mode & HOLD != 0,
             lobby,
             is_frontends_child,
         })
@@ -73,6 +78,7 @@ impl Invitation {
             send_descriptor(lobby, control.memory);
         }
         control.spawn();
+        self.begin_run();
     }
 
     /// For a program without MPI. One that a script starts may only prepare the real job, so it is
@@ -86,6 +92,25 @@ impl Invitation {
             send_descriptor(lobby, control.memory);
         }
         control.spawn();
+        Self { holds: self.holds && self.is_frontends_child, ..self }.begin_run();
+        // SAFETY: the function only stores a number, and this library is never unloaded.
+        unsafe { libc::atexit(finish_run) };
+    }
+
+    fn begin_run(self) {
+        if let Some(lobby) = self.lobby.as_ref().filter(|_| self.holds) {
+            let mut hang_up = libc::pollfd { fd: lobby.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+            // SAFETY: this is one struct, with our own descriptor.
+            unsafe { libc::poll(&mut hang_up, 1, LONGEST_HOLD_MILLISECONDS) };
+        }
+        HEADER.began_at.set(ticks());
+    }
+}
+
+/// With another tool in between, this is called twice, and the first call counts.
+pub extern "C" fn finish_run() {
+    if HEADER.finished_at.get() == 0 {
+        HEADER.finished_at.set(ticks());
     }
 }
 

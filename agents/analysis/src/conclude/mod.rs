@@ -6,6 +6,7 @@ mod chains;
 mod excess;
 mod findings;
 mod hang;
+mod ledger;
 mod names;
 mod node;
 mod openmp;

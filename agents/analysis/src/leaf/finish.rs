@@ -18,7 +18,10 @@ fn finalizing_call(trace: &Trace) -> Option<usize> {
 pub fn instant(seen: &Observation) -> Option<Nanos> {
     let traced = seen.trace.as_ref().and_then(|trace| Some(trace.calls[finalizing_call(trace)?].span.start));
     let sampled = || seen.samples().find(|sample| sample.stack.callee.as_deref() == Some(FINALIZE));
-    traced.or_else(|| sampled().map(|sample| sample.span.start)).or(seen.ended.then_some(seen.span.end))
+    seen.finished
+        .or(traced)
+        .or_else(|| sampled().map(|sample| sample.span.start))
+        .or(seen.ended.then_some(seen.span.end))
 }
 
 pub fn add_barrier(trace: &mut Trace, size: u32) {

@@ -48,6 +48,15 @@ impl Frame {
         Self { span, iterations, period: period(&edges).unwrap_or(0), batches, window, nominal }
     }
 
+    /// For a window that holds a whole run: cutting that would lose its start and its end.
+    pub fn uncut(self, span: Span) -> Self {
+        Self {
+            iterations: self.iterations,
+            period: self.period,
+            ..Self::plain(self.window, span, self.nominal)
+        }
+    }
+
     pub fn add(&self, sum: &mut Sum, span: Span, weight: f64) {
         sum.total += span.within(self.span).length() as f64 * weight;
         for (sum, batch) in sum.batches.iter_mut().zip(self.batches) {

@@ -5,6 +5,7 @@ mod finish;
 mod frame;
 mod progress;
 mod sampled;
+mod start;
 mod timeline;
 mod times;
 mod traced;
@@ -20,7 +21,7 @@ use self::progress::Movement;
 pub(crate) use self::traced::Losses;
 use self::traced::Traced;
 use crate::bursts;
-use crate::evidence::{Evidence, Tally};
+use crate::evidence::{Evidence, Run, Tally};
 use crate::focus::{ALL_MATCHED, Focus};
 use crate::merge::{Least, Merge, Most, Table};
 use crate::observation::Observation;
@@ -84,6 +85,7 @@ impl LeafAnalysis {
         reply.survey.clock_error = Most(clock_error);
         (self.open, self.events) = (Tally::default(), None);
         let review = |mut seen: Observation| {
+            start::add_idle_time_of_late_workers(&mut seen);
             let finished = &mut self.ranks.entry(seen.rank).or_default().finished;
             *finished = finished.or_else(|| finish::instant(&seen));
             reply.survey.longest.merge(Most(seen.span.length()));
@@ -140,6 +142,8 @@ impl LeafAnalysis {
 
             if let Some(window) = events.filter(|_| seen.span.length() > 0) {
                 let frame = frame(number, window, &seen, &traced.trace);
+                let is_whole_run = seen.began == Some(seen.span.start) && scope.finished.is_some();
+                let frame = if is_whole_run && !scope.is_burst { frame.uncut(window) } else { frame };
                 let inbox = received.ranks.remove(&rank).unwrap_or_default();
                 let losses = traced.judge(&seen, scope, &frame, inbox, &mut self.open);
                 let whole = frame.whole(seen.threads.len().max(1)).total;
@@ -190,6 +194,12 @@ fn enter_standing(seen: Observation, evidence: &mut Evidence) {
     evidence.ranks.insert(seen.rank);
     evidence.threads.merge(Most(seen.threads.len() as u32));
     evidence.cost.merge(seen.cost);
+    evidence.run.merge(Run {
+        began: seen.began.map(Least),
+        last_finish: Most(seen.finished.unwrap_or(0)),
+        finished: seen.finished.map(|_| RankSet::one(seen.rank)).unwrap_or_default(),
+        cores: [(seen.host, Most(seen.cores))].into(),
+    });
     for (site, totals) in seen.totals.into_iter().filter(|(_, totals)| totals.count > 0) {
         let (sum, ranks): &mut (_, RankSet) = evidence.calls.entry(site).or_default();
         Merge::merge(sum, totals);

@@ -71,7 +71,11 @@ fn add_stack_times(seen: &Observation, frame: &Frame, tally: &mut Tally) {
     }
     for (stack, sum) in sums.into_values() {
         let id = tally.intern(stack);
-        tally.stack_times.add(id, frame.amount(&sum));
+        let time = frame.amount(&sum);
+        tally.stack_times.add(id, time);
+        if seen.threads.len() == 1 {
+            tally.alone.add(id, time.total);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! One real rank: its sampler and, once it has been entered, its probe.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Table;
@@ -21,6 +22,9 @@ use super::openmp::OpenMpProbe;
 
 /// All of a rank's threads together are sampled no more often than this.
 const MOST_SAMPLES: f64 = 4000.0;
+/// The agent runs within the same limits as the job, but is not bound to one rank's cores.
+static CORES: LazyLock<u32> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(0, |cores| cores.get() as u32));
 
 pub struct LiveRank {
     pub rank: Rank,
@@ -303,10 +307,15 @@ impl LiveRank {
         cost.spent.0 += self.openmp.spent(openmp.as_ref(), threads.len());
         let last_call = trace.iter().filter_map(|trace| trace.calls.last()).map(|call| call.span.end);
         let end = self.ended_at.map_or(until, |ended| last_call.fold(ended, Nanos::max).min(until));
+        let [began, finished] = self.link.as_ref().map(Link::run).unwrap_or_default();
+        let start = self.window_start.max(began.unwrap_or(0));
         Observation {
             rank: self.rank,
             host,
-            span: Span::new(self.window_start, end.max(self.window_start)),
+            span: Span::new(start, end.max(start)),
+            began,
+            finished,
+            cores: *CORES,
             threads,
             trace,
             openmp,

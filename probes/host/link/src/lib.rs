@@ -15,7 +15,7 @@ mod window;
 
 pub use error::LinkError;
 pub use link::{Cost, Link};
-pub use lobby::{Arrival, Lobby};
+pub use lobby::{Arrival, Gate, Lobby};
 pub use named::Uncounted;
 use rankscope_data::CodeAddress;
 use serde::{Deserialize, Serialize};

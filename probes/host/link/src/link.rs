@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use rankscope_contract::{self as contract, Pulse, SiteKey, family, mpi_state, ticks};
-use rankscope_data::{Family, Site, Span, Totals, Trace};
+use rankscope_data::{Family, Nanos, Site, Span, Totals, Trace};
 
 use crate::clock::{Reading, Scale, nanos_per_tick};
 use crate::memory::{self, Memory};
@@ -273,6 +273,14 @@ impl Link {
     pub fn cost(&self) -> Cost {
         let nanos = |ticks: &contract::Word| ticks.get() as f64 * nanos_per_tick() / 1000.0;
         Cost { count: nanos(&self.memory.header.count_cost), events: nanos(&self.memory.header.events_cost) }
+    }
+
+    /// When a preloaded rank left `MPI_Init` and entered `MPI_Finalize`, as far as it has.
+    pub fn run(&self) -> [Option<Nanos>; 2] {
+        let (header, now) = (&self.memory.header, Reading::now());
+        let stamps = [header.began_at.get(), header.finished_at.get()];
+        let began = stamps[0] != 0;
+        stamps.map(|stamp| (began && stamp != 0).then(|| Scale::through(now, now).instant(stamp)))
     }
 
     /// Such as `Open MPI 4.1.4`.

@@ -8,12 +8,13 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, getsockopt, recvmsg, sockopt};
-use rankscope_contract::{LOBBY_VARIABLE, Pulse};
+use rankscope_contract::{HOLD, LOBBY_VARIABLE, Pulse};
 use rankscope_data::Rank;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +37,9 @@ pub struct Arrival {
     pub(crate) memory: PathBuf,
 }
 
+/// The connections of the ranks that wait at their start. Dropping it lets them, and later ones, go on.
+pub type Gate = Arc<Mutex<Vec<UnixStream>>>;
+
 /// Keeps each arrival's memory for as long as it is open, and its lease until an agent takes over.
 pub struct Lobby {
     preload: Preload,
@@ -48,18 +52,26 @@ pub struct Lobby {
 impl Lobby {
     /// Ranks will measure all MPI calls in the `initial` mode from `MPI_Init` on.
     pub fn open(initial: Mode) -> Result<Lobby, LinkError> {
+        Self::open_with(initial, None)
+    }
+
+    /// With a gate, this host's ranks wait at the end of `MPI_Init` for as long as that exists.
+    pub fn open_with(initial: Mode, gate: Option<&Gate>) -> Result<Lobby, LinkError> {
         let preload = Preload::new().map_err(failed("prepare the probe for preloading"))?;
         let socket = preload.folder().join(SOCKET);
         let listener = UnixListener::bind(&socket).map_err(failed("listen for ranks"))?;
         listener.set_nonblocking(true).map_err(failed("listen for ranks"))?;
         let host = nix::unistd::gethostname().map_err(failed("read the host's name"))?;
-        let invitation = format!("{}:{}:{}", initial.in_probe(false) as u8, host.display(), socket.display());
+        let mode = initial.in_probe(false) as u64 | gate.map_or(0, |_| HOLD);
+        let invitation = format!("{mode}:{}:{}", host.display(), socket.display());
+        let gate = gate.map_or_else(Weak::new, Arc::downgrade);
 
         let (announce, arrivals) = mpsc::channel();
         let (stop, stopped) = UnixStream::pair().map_err(failed("listen for ranks"))?;
         let thread = std::thread::Builder::new().name("lobby".into());
-        let thread =
-            thread.spawn(move || serve(&listener, &stopped, &announce)).map_err(failed("start a thread"))?;
+        let thread = thread
+            .spawn(move || serve(&listener, &stopped, &announce, &gate))
+            .map_err(failed("start a thread"))?;
         Ok(Lobby { preload, invitation: invitation.into(), arrivals, doorman: Some((stop, thread)) })
     }
 
@@ -90,7 +102,12 @@ impl Drop for Lobby {
 }
 
 /// A rank connects before `MPI_Init`, and sends its memory afterwards.
-fn serve(listener: &UnixListener, stopped: &UnixStream, announce: &Sender<Arrival>) {
+fn serve(
+    listener: &UnixListener,
+    stopped: &UnixStream,
+    announce: &Sender<Arrival>,
+    gate: &Weak<Mutex<Vec<UnixStream>>>,
+) {
     let (mut starting, mut arrived) = (Vec::<UnixStream>::new(), Vec::<Memory>::new());
     loop {
         let watched = [stopped.as_fd(), listener.as_fd()].into_iter().chain(starting.iter().map(AsFd::as_fd));
@@ -102,7 +119,11 @@ fn serve(listener: &UnixListener, stopped: &UnixStream, announce: &Sender<Arriva
             return;
         }
         let is_knocked = ready.next() == Some(true);
-        for (arrival, memory) in starting.extract_if(.., |_| ready.next() == Some(true)).filter_map(receive) {
+        for rank in starting.extract_if(.., |_| ready.next() == Some(true)) {
+            let Some((arrival, memory)) = receive(&rank) else { continue };
+            if let Some(Ok(mut held)) = gate.upgrade().as_deref().map(Mutex::lock) {
+                held.push(rank);
+            }
             arrived.push(memory);
             let _ = announce.send(arrival);
         }
@@ -121,8 +142,8 @@ fn serve(listener: &UnixListener, stopped: &UnixStream, announce: &Sender<Arriva
     }
 }
 
-fn receive(rank: UnixStream) -> Option<(Arrival, Memory)> {
-    let peer = getsockopt(&rank, sockopt::PeerCredentials).ok();
+fn receive(rank: &UnixStream) -> Option<(Arrival, Memory)> {
+    let peer = getsockopt(rank, sockopt::PeerCredentials).ok();
     let peer = peer.filter(|peer| peer.uid() == nix::unistd::geteuid().as_raw())?;
     let (mut byte, mut space) = ([0], nix::cmsg_space!(RawFd));
     let data = &mut [IoSliceMut::new(&mut byte)];

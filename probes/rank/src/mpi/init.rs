@@ -1,10 +1,10 @@
-//! The only symbols that the library exports. In a preloaded probe they catch the start of MPI,
-//! even of one that was loaded later, as Python does. An injected probe's are never called.
+//! The only symbols that the library exports. In a preloaded probe they catch the start and end of
+//! MPI, even of one that was loaded later, as Python does. An injected probe's are never called.
 
 use std::ffi::CStr;
 
 use super::library::ask;
-use crate::lobby::Invitation;
+use crate::lobby::{Invitation, finish_run};
 use crate::machine::Arguments;
 use crate::{keeping_errno, slots};
 
@@ -12,22 +12,30 @@ use crate::{keeping_errno, slots};
 const NO_MPI: i32 = 16;
 
 macro_rules! exports {
-    ($($name:ident $symbol:literal($($argument:ident),+);)+) => {$(
+    ($($name:ident $handler:ident $symbol:literal($($argument:ident),*);)+) => {$(
         /// # Safety
         /// As for the MPI function of this name.
         #[unsafe(no_mangle)]
-        pub unsafe extern "C-unwind" fn $name($($argument: usize),+) -> i32 {
+        pub unsafe extern "C-unwind" fn $name($($argument: usize),*) -> i32 {
             // SAFETY: the arguments are the program's own for this function.
-            unsafe { initialise($symbol, [$($argument),+]) }
+            unsafe { $handler($symbol, [$($argument),*]) }
         }
     )+};
 }
 
 exports! {
-    MPI_Init c"MPI_Init"(argc, argv);
-    PMPI_Init c"PMPI_Init"(argc, argv);
-    MPI_Init_thread c"MPI_Init_thread"(argc, argv, required, provided);
-    PMPI_Init_thread c"PMPI_Init_thread"(argc, argv, required, provided);
+    MPI_Init initialise c"MPI_Init"(argc, argv);
+    PMPI_Init initialise c"PMPI_Init"(argc, argv);
+    MPI_Init_thread initialise c"MPI_Init_thread"(argc, argv, required, provided);
+    PMPI_Init_thread initialise c"PMPI_Init_thread"(argc, argv, required, provided);
+    MPI_Finalize finalise c"MPI_Finalize"();
+    PMPI_Finalize finalise c"PMPI_Finalize"();
+}
+
+unsafe fn finalise(symbol: &CStr, arguments: impl Arguments) -> i32 {
+    finish_run();
+    // SAFETY: the caller passes the arguments of the function of this name.
+    slots::next_definition(symbol).map_or(NO_MPI, |next| unsafe { arguments.pass_to(next) } as i32)
 }
 
 /// With another tool in between, this runs twice, and the outer call gets the invitation.
