@@ -35,7 +35,7 @@ impl<'a> Progress<'a> {
             ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix} (Ctrl-C detaches)\n{wide_msg}")?;
         let bar = ProgressBar::new_spinner().with_style(style).with_prefix("Starting the agents");
         if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(200));
+            bar.enable_steady_tick(Duration::from_millis(500));
         }
         Ok(Self { path, bar, interrupted: interruption()?, shown: String::new() })
     }

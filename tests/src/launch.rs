@@ -135,6 +135,11 @@ impl Launch {
         self.env("PLANTED_SLEEP", "1")
     }
 
+    /// For a job that has no more ranks than the machine has cores.
+    pub fn own_cores(self) -> Self {
+        Self { share_cores: false, ..self }
+    }
+
     /// Starts the job and waits until it says that it is ready.
     pub fn start(&self) -> Job {
         let mut job = self.spawn();

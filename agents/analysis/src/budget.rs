@@ -3,7 +3,8 @@
 use rankscope_data::{MILLISECOND, Nanos};
 
 use crate::amount::ratio;
-use crate::evidence::{Cost, WHOLE};
+use crate::evidence::{Cost, Evidence, WHOLE};
+use crate::merge::merged;
 use crate::strategy::{MpiProbe, Wish};
 
 /// Plans aim at this part of the budget, which leaves room for their errors.
@@ -22,6 +23,10 @@ pub const EVENT_COST: f64 = 250.0;
 const LONGEST_UNCHECKED: Nanos = 2000 * MILLISECOND;
 const FREE_STEPS: u32 = 12;
 const LONGEST_REPAYMENT: Nanos = 60_000 * MILLISECOND;
+/// From this many calls a second on, ranks are taken to keep in step.
+const IN_STEP_RATE: f64 = 1000.0;
+/// Ranks that wait this much more of the time than the busiest can be interrupted for free.
+const AMPLE_SLACK: f64 = 0.3;
 const HERTZ: std::ops::RangeInclusive<f64> = 2.0..=1000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +37,25 @@ pub struct Allowance {
     pub hertz: f64,
     /// The most calls that a rank may record, should its rate be higher than it was.
     pub events: u64,
+}
+
+/// The job's delay over that of its worst rank: between 1 and 2. A busy rank that keeps in step with
+/// a partner, and has no slack, waits out the partner's interruptions on top of its own.
+pub fn knock_on(evidence: &Evidence) -> f64 {
+    if evidence.ranks.len() < 2 {
+        return 1.0;
+    }
+    let slack = evidence.balance.max() - evidence.balance.mean();
+    let tight = (1.0 - slack / AMPLE_SLACK).clamp(0.0, 1.0);
+    let rate = evidence.cost.tracing.map(|load| ratio(load.0, WHOLE) / EVENT_COST * 1e9);
+    let in_step = rate.map_or(1.0, |rate| (rate / IN_STEP_RATE).min(1.0));
+    let time = merged(evidence.blocks.values().cloned());
+    1.0 + tight * in_step * (1.0 - ratio(time.off_cpu, time.total()))
+}
+
+/// What may be taken from a rank, so that the job is slowed by no more than `budget`.
+pub fn for_one_rank(budget: f64, evidence: &Evidence) -> f64 {
+    if budget >= 1.0 { budget } else { budget / knock_on(evidence) }
 }
 
 /// `budget` is the share of the worst rank's time that the whole search may take on average.

@@ -1,13 +1,14 @@
 //! Answers the frontend's orders.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
 use rankscope_analysis::LeafAnalysis;
 use rankscope_analysis::merge::{Merge, Table};
 use rankscope_analysis::observation::Observation;
-use rankscope_analysis::protocol::{Order, PostOffice, Reply, Request, Window};
+use rankscope_analysis::protocol::{self, Order, PostOffice, Reply, Request, Window};
 use rankscope_analysis::strategy::{Digest, RankWish, Wish};
 use rankscope_data::{Rank, RankSet, Span};
 use rankscope_script::{ScriptError, Strategy};
@@ -26,14 +27,14 @@ pub fn serve(source: impl Source, mut port: Port<Analysis>) {
         analysis: LeafAnalysis::default(),
         strategy: None,
         wishes: BTreeMap::new(),
+        next_poll: Instant::now(),
     };
-    let mut pause = Duration::from_secs(1);
-    while let Ok(request) = port.receive(pause) {
+    while let Ok(request) = port.receive(leaf.next_poll.saturating_duration_since(Instant::now())) {
         if let Some(request) = request {
             let reply = leaf.answer(request, port.clock());
             port.reply(reply);
         }
-        pause = leaf.source.poll();
+        leaf.poll_if_due();
     }
     leaf.source.rest();
 }
@@ -45,9 +46,17 @@ struct Leaf<S> {
     analysis: LeafAnalysis,
     strategy: Option<Result<Strategy, ScriptError>>,
     wishes: BTreeMap<Rank, RankWish>,
+    next_poll: Instant,
 }
 
 impl<S: Source> Leaf<S> {
+    fn poll_if_due(&mut self) {
+        if Instant::now() >= self.next_poll {
+            let pause = self.source.poll();
+            self.next_poll = Instant::now() + pause;
+        }
+    }
+
     fn answer(&mut self, Request { order, mail }: Request, clock: Clock) -> Reply {
         let mail = self.office.collect(mail, &order);
         let mut reply = Reply::default();
@@ -69,6 +78,7 @@ impl<S: Source> Leaf<S> {
                     &self.wishes,
                 );
                 self.analysis.begin(window);
+                self.next_poll = Instant::now();
             }
             Order::Survey(end) => {
                 let mut observations = self.source.observe(clock.to_local(end));
@@ -81,6 +91,13 @@ impl<S: Source> Leaf<S> {
                 let mut evidence = self.analysis.judge(&scope, mail);
                 evidence.coverage.merge(self.source.coverage());
                 reply.evidence = Some(Box::new(evidence));
+            }
+            Order::Review { end, size } => {
+                let Ok(reviewed) = protocol::review(end, size, |request| {
+                    self.poll_if_due();
+                    Ok::<_, Infallible>(self.answer(request, clock))
+                });
+                reply = reviewed;
             }
             Order::Rest => self.source.rest(),
             Order::Resolve(wanted) => {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rankscope_analysis::budget::{self, Allowance};
 use rankscope_analysis::conclude::{self, Context};
 use rankscope_analysis::evidence::Evidence;
-use rankscope_analysis::protocol::{Order, Request, Scope, Window};
+use rankscope_analysis::protocol::{self, Order, Reply, Window};
 use rankscope_analysis::strategy::{Digest, MpiProbe, Wish};
 use rankscope_data::{MILLISECOND, Nanos, RankSet, seconds};
 use rankscope_logp::Model;
@@ -45,9 +45,9 @@ pub trait Observer {
         false
     }
 
-    /// How long the search sleeps at a time.
+    /// How long the search sleeps at a time. Each waking may take a core from a rank.
     fn pause(&self) -> Duration {
-        Duration::from_millis(40)
+        Duration::from_millis(125)
     }
 }
 
@@ -169,15 +169,11 @@ impl<'a> Search<'a> {
         if !wish.probes.functions.is_subset(&self.window.probes.functions) {
             self.evidence.cost.functions = None;
         }
-        let Allowance { length, probe_for, hertz, events } = budget::allow(
-            wish,
-            self.settings.budget,
-            self.elapsed,
-            &self.evidence.cost,
-            self.shared.1 + LEAF_STEP,
-        );
+        let budget = budget::for_one_rank(self.settings.budget, &self.evidence);
+        let Allowance { length, probe_for, hertz, events } =
+            budget::allow(wish, budget, self.elapsed, &self.evidence.cost, self.shared.1 + LEAF_STEP);
         let steps = self.report.search.last().map_or(0, |step| step.step);
-        let least = budget::least_length(steps, self.settings.budget, self.elapsed, &self.evidence.cost);
+        let least = budget::least_length(steps, budget, self.elapsed, &self.evidence.cost);
         let length = length.max(least.min(self.limit().saturating_sub(self.elapsed)));
         let step = wish.as_step(steps + 1);
         observer.step_begins(&step);
@@ -207,7 +203,8 @@ impl<'a> Search<'a> {
     /// Brings the report up to date. Says whether the job has ended, or `None` if every agent is lost.
     fn review(&mut self, wish: &Wish) -> anyhow::Result<Option<bool>> {
         let measured_until = now();
-        let (scope, mut evidence) = self.gather(measured_until)?;
+        let Reply { evidence, events_end, .. } = self.gather(measured_until)?;
+        let mut evidence = *evidence.unwrap_or_default();
         let length =
             measured_until.saturating_sub(std::mem::replace(&mut self.counted_until, measured_until));
         self.elapsed += length;
@@ -235,7 +232,7 @@ impl<'a> Search<'a> {
         evidence.cost.spent.0 += shared;
 
         let window = measured_until.saturating_sub(self.window.start);
-        let whole = scope.events.is_some_and(|events| events.end + window / 20 >= measured_until);
+        let whole = events_end.is_some_and(|end| end.0 + window / 20 >= measured_until);
         self.digest.extendable = whole && self.window.probe_until.is_none();
         (self.digest.window, self.digest.elapsed) = (seconds(window), seconds(self.elapsed));
         *self.digest.steps.entry(wish.name.0.clone()).or_default() += seconds(length.max(1));
@@ -253,22 +250,22 @@ impl<'a> Search<'a> {
         Ok(Some(self.evidence.progress.ended == self.evidence.ranks))
     }
 
-    fn gather(&mut self, end: Nanos) -> anyhow::Result<(Arc<Scope>, Evidence)> {
-        let session = &mut *self.session;
+    fn gather(&mut self, end: Nanos) -> anyhow::Result<Reply> {
+        let (session, size) = (&mut *self.session, self.report.job.ranks);
+        if self.report.agents.count == 1 {
+            return session.ask(Order::Review { end, size });
+        }
         let mut tries = 0;
         loop {
-            let surveyed = session.ask(Order::Survey(end))?;
-            session.disturbed = false;
-            let scope = Arc::new(surveyed.survey.scope(self.report.job.ranks));
-            let mut mail = surveyed.mail;
-            if scope.events.is_some() {
-                mail = session.ask(Request { order: Order::Match(scope.clone()), mail })?.mail;
-                mail = session.ask(Request { order: Order::Blame, mail })?.mail;
-            }
-            let evidence = session.ask(Request { order: Order::Judge(scope.clone()), mail })?.evidence;
+            let reply = protocol::review(end, size, |request| {
+                let starts_afresh = matches!(request.order, Order::Survey(_));
+                let reply = session.ask(request);
+                session.disturbed &= !starts_afresh;
+                reply
+            })?;
             tries += 1;
             if !session.disturbed || tries == MOST_TRIES {
-                return Ok((scope, *evidence.unwrap_or_default()));
+                return Ok(reply);
             }
         }
     }

@@ -1,13 +1,13 @@
 //! The analysis of simulated jobs, through trees of any shape.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::convert::Infallible;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rankscope_analysis::LeafAnalysis;
 use rankscope_analysis::conclude::{Context, Names};
-use rankscope_analysis::protocol::{Order, PostOffice, Relay, Reply, Request, Window};
+use rankscope_analysis::protocol::{self, Order, PostOffice, Relay, Reply, Request, Window};
 use rankscope_analysis::strategy::{Digest, MpiProbe, Probes};
 use rankscope_data::{RankSet, SECOND};
 use rankscope_leaf::Source;
@@ -79,7 +79,7 @@ impl Agent {
 /// Measures two windows, from `start` on.
 fn report(job: Job, mut top: Agent, start: u64, rng: &mut fastrand::Rng) -> Report {
     let world = RankSet::world(job.size);
-    let mut ask = |order, mail| top.ask(Request { order, mail }, &world, rng);
+    let mut ask = |request| Ok::<_, Infallible>(top.ask(request, &world, rng));
     let mut evidence = None;
     for number in 1..=2 {
         let start = start + u64::from(number) * SECOND;
@@ -90,12 +90,8 @@ fn report(job: Job, mut top: Agent, start: u64, rng: &mut fastrand::Rng) -> Repo
             hertz: 100.0,
             ..Window::default()
         };
-        ask(Order::Begin(window), Default::default());
-        let surveyed = ask(Order::Survey(start + SECOND * 7 / 10), Default::default());
-        let scope = Arc::new(surveyed.survey.scope(job.size));
-        let mail = ask(Order::Match(scope.clone()), surveyed.mail).mail;
-        let mail = ask(Order::Blame, mail).mail;
-        evidence = ask(Order::Judge(scope), mail).evidence;
+        ask(Order::Begin(window).into()).unwrap();
+        evidence = protocol::review(start + SECOND * 7 / 10, job.size, &mut ask).unwrap().evidence;
     }
     let evidence = evidence.unwrap();
     let addresses: Vec<_> = evidence.addresses().collect();

@@ -9,7 +9,8 @@
 //! | `Blame` | find their ranks' waits, and tell the ranks that were waited for |
 //! | `Judge` | work out why those were late, and reply with all evidence |
 //!
-//! `Match` and `Blame` are left out of a step without events.
+//! `Match` and `Blame` are left out of a step without events. A leaf that is the only one has nobody
+//! to wait for, and takes the last four as one `Review`.
 
 mod mail;
 
@@ -51,6 +52,11 @@ pub enum Order {
     Match(Arc<Scope>),
     Blame,
     Judge(Arc<Scope>),
+    /// All of [`review`], for the only leaf of a job of this size.
+    Review {
+        end: Nanos,
+        size: u32,
+    },
     /// Switch every probe off.
     Rest,
     /// Name these addresses, each at the leaf of the given rank.
@@ -101,6 +107,8 @@ mergeable! {
         pub wish: Option<Wish>,
         pub survey: Survey,
         pub evidence: Option<Box<Evidence>>,
+        /// Up to when every rank's events are complete, if there are any.
+        pub events_end: Option<Most<Nanos>>,
         pub symbols: BTreeMap<CodeAddress, Arc<[Symbol]>>,
         pub timelines: BTreeMap<Rank, Arc<Timeline>>,
         /// The threads that have each stack, innermost frame first: their ranks, and how many.
@@ -187,6 +195,23 @@ impl From<Order> for Request {
     fn from(order: Order) -> Self {
         Self { order, mail: Mail::default() }
     }
+}
+
+/// Drives the rounds that analyse the open window up to `end`. The reply holds the evidence.
+pub fn review<E>(
+    end: Nanos,
+    size: u32,
+    mut ask: impl FnMut(Request) -> Result<Reply, E>,
+) -> Result<Reply, E> {
+    let surveyed = ask(Order::Survey(end).into())?;
+    let scope = Arc::new(surveyed.survey.scope(size));
+    let mut mail = surveyed.mail;
+    if scope.events.is_some() {
+        mail = ask(Request { order: Order::Match(scope.clone()), mail })?.mail;
+        mail = ask(Request { order: Order::Blame, mail })?.mail;
+    }
+    let events_end = scope.events.map(|events| Most(events.end));
+    Ok(Reply { events_end, ..ask(Request { order: Order::Judge(scope), mail })? })
 }
 
 /// A relay's part in the analysis.

@@ -16,7 +16,7 @@ use rankscope_analysis::observation::Observation;
 use rankscope_analysis::protocol::{JobFacts, Window};
 use rankscope_analysis::strategy::{Probes, RankWish};
 use rankscope_data::{
-    CodeAddress, MILLISECOND, Nanos, Rank, RankSet, SECOND, Symbol, ThreadState, stable_hash,
+    CodeAddress, MILLISECOND, Nanos, Rank, RankSet, SECOND, Symbol, ThreadState, seconds, stable_hash,
 };
 use rankscope_process::Job;
 use rankscope_stacks::{Modules, Sampler};
@@ -32,6 +32,8 @@ const EVENT_POOL: f64 = 120_000.0;
 const EVENTS_BETWEEN_POLLS: f64 = 8_000.0;
 /// Unwind tables are loaded during the first samples, which is set-up and not overhead.
 const WARM_UP: Nanos = 100 * MILLISECOND;
+/// The mean time between polls when nothing asks for more, in seconds. It keeps well within the lease.
+const LONGEST_PAUSE: f64 = 0.12;
 const ENTERING_AT_ONCE: usize = 16;
 
 pub struct Host {
@@ -89,6 +91,14 @@ impl Host {
 
     fn call_rate(&self) -> f64 {
         self.ranks.iter().map(|rank| rank.expense.call_rate).sum()
+    }
+
+    /// How long all ranks can go without a poll, unless one has to be looked at.
+    fn patience(&self) -> Option<Nanos> {
+        self.ranks.iter().try_fold(Nanos::MAX, |least, rank| {
+            let sampler = rank.sampler.as_ref().filter(|_| rank.local.is_empty())?;
+            Some(least.min(sampler.patience()?))
+        })
     }
 
     fn switch_cores(&mut self) {
@@ -212,12 +222,13 @@ impl Source for Host {
 
         let Some(window) = &self.window else { return Duration::from_millis(50) };
         // Jitter keeps the looks at blocked threads out of step with the job's iterations.
-        let for_samples = (3.0 / window.hertz).clamp(0.008, 0.1) * (0.5 + fastrand::f64());
+        let for_looks = (3.0 / window.hertz).clamp(0.008, LONGEST_PAUSE);
+        let unattended = self.warm_at.is_none().then(|| self.patience()).flatten().map_or(0.0, seconds);
+        let for_samples = unattended.clamp(for_looks, LONGEST_PAUSE) * (0.5 + fastrand::f64());
         let tracing = self.ranks.iter().filter(|rank| rank.is_tracing());
         let for_events =
             EVENTS_BETWEEN_POLLS / tracing.map(|rank| rank.expense.call_rate).fold(0.0, f64::max);
-        let for_budget =
-            window.probe_until.map_or(f64::MAX, |until| rankscope_data::seconds(until.saturating_sub(now())));
+        let for_budget = window.probe_until.map_or(f64::MAX, |until| seconds(until.saturating_sub(now())));
         Duration::from_secs_f64(for_samples.min(for_events).min(for_budget))
     }
 

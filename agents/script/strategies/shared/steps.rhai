@@ -15,7 +15,7 @@ fn sampled(name, seconds, job) {
 
 // Steps grow with the search, so that the first answer is quick and a long search is cheap.
 fn paced(name, job) {
-    sampled(name, clamp(job.elapsed / 2.0, 0.5, if job.held { 10.0 } else { 2.0 }), job)
+    sampled(name, clamp(job.elapsed * 0.8, 0.8, if job.held { 10.0 } else { 2.0 }), job)
 }
 
 fn look_step(job) {

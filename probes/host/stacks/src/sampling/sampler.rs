@@ -65,7 +65,14 @@ impl Sampler {
         self.poll_threads();
     }
 
-    /// To be called every 5 to 50 ms, at times that do not keep step with the program.
+    /// How long the rings can wait for a poll, if that is all that any thread needs of one.
+    pub fn patience(&self) -> Option<Nanos> {
+        let (time, mut followed) = (now(), self.threads.iter().filter(|thread| thread.is_followed()));
+        followed.try_fold(Nanos::MAX, |least, thread| Some(least.min(thread.patience(time)?)))
+    }
+
+    /// To be called every 5 to 50 ms or as [`Self::patience`] allows, at times that do not keep
+    /// step with the program.
     pub fn poll(&mut self) {
         if self.hertz > 0.0 {
             self.poll_threads();

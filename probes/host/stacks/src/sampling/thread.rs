@@ -15,6 +15,9 @@ use crate::unwind::{self, LiveMemory, Role, Unwound};
 const RETRY: Nanos = 250 * MILLISECOND;
 /// The looks at a sleeping thread that can be saved up while it runs.
 const MOST_LOOKS_SAVED: f64 = 4.0;
+/// How long a thread that has slept, or has filled its ring with switches, is expected to do so again.
+const RESTLESS_FOR: Nanos = 3 * SECOND;
+const MANY_SWITCHES: u32 = 500;
 
 pub struct Thread {
     pub tid: u32,
@@ -35,6 +38,7 @@ pub struct Thread {
     tuning: Tuning,
     next_open: Nanos,
     next_look: Nanos,
+    restless_until: Nanos,
     /// The last reading of [`Task::time_in_files`], while samples in the kernel are refused.
     in_files: Option<Nanos>,
     samples: Vec<Sample>,
@@ -59,6 +63,7 @@ impl Thread {
             tuning: Tuning::new(now()),
             next_open: 0,
             next_look: 0,
+            restless_until: 0,
             in_files: None,
             samples: Vec::new(),
         };
@@ -88,6 +93,13 @@ impl Thread {
 
     pub fn computes(&self) -> bool {
         matches!(self.role, Role::Main | Role::OpenMpWorker) || self.role == Role::Own && self.stirred
+    }
+
+    /// How long it can go without a poll, unless it has to be looked at from outside.
+    pub fn patience(&self, time: Nanos) -> Option<Nanos> {
+        let unattended = self.script.is_none() && !self.timeline.is_lost() && time >= self.restless_until;
+        let settings = self.event.as_ref().filter(|_| unattended)?.settings;
+        Some(settings.period.saturating_mul((settings.ring / settings.copy as usize / 4) as u64))
     }
 
     pub fn is_followed(&self) -> bool {
@@ -139,9 +151,13 @@ impl Thread {
     fn drain(&mut self, process: &mut Process) {
         let Some(mut event) = self.event.take_if(|event| event.has_news()) else { return };
         let mut live = LiveMemory::new(process.pid);
+        let mut switches = 0;
         event.drain(|record| match record {
             Record::SwitchedIn(time) => self.timeline.switch_in(time),
-            Record::SwitchedOut { time, runnable } => self.timeline.switch_out(time, runnable),
+            Record::SwitchedOut { time, runnable } => {
+                switches += if runnable { 1 } else { MANY_SWITCHES };
+                self.timeline.switch_out(time, runnable);
+            }
             Record::Tick(tick) => {
                 let unwound = process.unwind_tick(&tick, &mut live);
                 self.learn_from(&unwound);
@@ -157,6 +173,9 @@ impl Thread {
             Record::Mapped => process.remapped = true,
             Record::Lost => self.timeline.lose(0),
         });
+        if switches >= MANY_SWITCHES {
+            self.restless_until = now() + RESTLESS_FOR;
+        }
         self.stirred = true;
         self.event = Some(event);
     }
