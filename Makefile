@@ -1,6 +1,8 @@
 # ONLY=TEXT narrows `test`, `accuracy`, `bench` and `fuzz` to the names that contain TEXT.
 ONLY ?=
-# For each target.
+# Further MPI tools for `bench` to compare with: the libraries to preload.
+TOOLS ?=
+# For each target of `fuzz`.
 FUZZ_SECONDS ?= 30
 
 export MPICC ?= mpicc.openmpi
@@ -8,7 +10,6 @@ RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 # The same selection everywhere: with another, cargo picks other features and builds again.
 WORKSPACE := --release --locked --workspace
 NEEDS := $(wildcard tests/needs/*.apt tests/needs/*.pip tests/needs/*.conda tests/needs/*.npm)
-BENCHMARKS := $(notdir $(basename $(wildcard tests/benches/*.rs)) $(patsubst %/main.rs,%,$(wildcard tests/benches/*/main.rs)))
 SKIP := $(if $(shell command -v micromamba),,--skip conda)
 SAY_SKIPPED := $(if $(SKIP),@echo "Without micromamba the tests with 'conda' in their names were left out.")
 
@@ -21,7 +22,7 @@ demo:
 	@tests/demo $(RELEASE)/rankscope
 
 test: build
-	cargo test $(WORKSPACE) --no-fail-fast -- --test-threads 1 $(SKIP) $(ONLY)
+	cargo test $(WORKSPACE) --tests --no-fail-fast -- --test-threads 1 $(SKIP) $(ONLY)
 	$(SAY_SKIPPED)
 
 test-vscode: build vsix
@@ -34,15 +35,13 @@ vsix:
 
 accuracy: build
 	@tests/needs/install tests/needs/accuracy/*
-	SINGLE_RUNS=1 cargo test $(WORKSPACE) --test diagnosis -- --include-ignored --nocapture --test-threads 1 $(SKIP) $(ONLY)
+	cargo test $(WORKSPACE) --test diagnosis -- --include-ignored --nocapture --test-threads 1 $(SKIP) $(ONLY)
 	$(SAY_SKIPPED)
 
 bench: build
-	@status=0; for name in $(BENCHMARKS); do \
-	    case $$name in *$(ONLY)*) echo "== $$name"; $(RELEASE)/examples/$$name || status=1;; esac; \
-	done; \
-	case scale in *$(ONLY)*) echo "== scale"; $(RELEASE)/rankscope-simulation || status=1;; esac; \
-	exit $$status
+	@tests/needs/install tests/needs/bench/*
+	cargo build $(WORKSPACE) --examples
+	@tests/bench $(RELEASE) "$(ONLY)" $(TOOLS)
 
 fuzz:
 	@tests/needs/install tests/needs/fuzz/*
@@ -59,7 +58,7 @@ dist:
 	packaging/pack target/dist/release/rankscope target/dist
 
 build: needs
-	cargo build $(WORKSPACE) --bins --tests --examples
+	cargo build $(WORKSPACE) --bins --tests
 
 needs:
 	@tests/needs/install $(NEEDS)

@@ -13,16 +13,17 @@ use std::time::{Duration, Instant};
 
 use rankscope_data::{CodeAddress, Family, ModuleId, Trace};
 use rankscope_link::{Link, Lobby, Mode};
-use rankscope_tests::{Folder, Process, Program, Turn, User, wait_until};
+use rankscope_tests::{Folder, Process, Program, Row, Table, Turn, User, median, wait_until};
 
 const LOOPS: [&str; 5] = ["Send/Recv", "Allreduce", "Isend/Irecv/Waitall", "Test", "Fortran Send/Recv"];
 const FAMILIES: [Family; 2] = [Family::PointToPoint, Family::Collective];
 const ROUNDS: usize = 101;
 const CALLS: u32 = 18_000;
 
-/// The most that a mode may add, as a share of what the baseline adds.
-const TARGETS: [(Mode, f64); 2] = [(Mode::Count, 0.15), (Mode::Events, 0.5)];
-const MOST_KIB: u64 = 4 << 10;
+/// The most that a mode may add, as a share of what the baseline adds. Off runs the same code as
+/// the bare slice, and is allowed the noise of the comparison.
+const TARGETS: [(&str, f64); 3] = [("off", 0.02), ("counting", 0.15), ("recording", 0.5)];
+const MOST_KIB: f64 = 4096.0;
 
 struct Loops(Process);
 
@@ -70,11 +71,6 @@ fn probe_round(loops: &mut Loops, link: &mut Link, kind: usize) -> [f64; 3] {
     [off - bare, count - bare, events - bare]
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
 fn main() -> ExitCode {
     let _turn = Turn::take();
     let program = Program::new("calls/loops.c").flags(&["-lmpi_mpifh"]).build();
@@ -94,10 +90,7 @@ fn main() -> ExitCode {
     let mut probed = Loops::start(folder.command(&program).envs(lobby.environment()));
     let mut link = Link::adopt(&lobby.arrivals(Duration::from_secs(10))[0]).expect("adopt the rank");
 
-    let names: Vec<_> = tools.iter().map(|(name, _)| name.as_str()).collect();
-    println!("| ns added to a call | off | count | events | {} |", names.join(" | "));
-    println!("|---|---|---|---|{}", "---|".repeat(names.len()));
-    let mut holds = true;
+    let mut table = Table::default();
     for (kind, name) in LOOPS.into_iter().enumerate() {
         let round = |_| {
             let probe = probe_round(&mut probed, &mut link, kind);
@@ -105,27 +98,25 @@ fn main() -> ExitCode {
         };
         let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
         let added: Vec<_> =
-            (0..rounds[0].len()).map(|tool| median(rounds.iter().map(|row| row[tool]).collect())).collect();
-        print!("| {name} | {:.1} |", added[0]);
-        for (nanos, (_, target)) in added[1..].iter().zip(TARGETS) {
-            print!(" {nanos:.1} ({:.2}) |", nanos / added[3]);
-            holds &= nanos / added[3] <= target;
+            (0..rounds[0].len()).map(|tool| median(rounds.iter().map(|row| row[tool]))).collect();
+        let peers = || tools.iter().map(|(name, _)| name).zip(&added[3..]);
+        for (nanos, (mode, share)) in added.iter().zip(TARGETS) {
+            let row =
+                Row::new(format!("{name}: added to a call, {mode}"), *nanos, "ns").at_most(share * added[3]);
+            table.add(peers().fold(row, |row, (name, nanos)| row.beside(name, *nanos)));
         }
-        added[3..].iter().for_each(|nanos| print!(" {nanos:.1} |"));
-        println!();
     }
-    println!("\nIn brackets: the share of two clock reads. Targets: {TARGETS:?}.");
-    println!("The probe's own estimate: {:.1?}.", link.cost());
+    eprintln!("The probe's own estimate: {:.1?}.", link.cost());
 
     switch(&mut link, Mode::Events);
     probed.slice(0, false, 10 * CALLS);
     let memory = probed.resident_kib().saturating_sub(tools[0].1.resident_kib());
-    println!("Resident memory added, with the ring full: {memory} KiB. Target: {MOST_KIB}.");
+    table.add(Row::new("The probe's memory, with its ring full", memory as f64, "KiB").at_most(MOST_KIB));
     let decode = |_| {
         let start = Instant::now();
         let calls = trace(&mut link).calls.len();
         start.elapsed().as_nanos() as f64 / calls as f64
     };
-    println!("The agent decodes a call in {:.0} ns.", median((0..ROUNDS).map(decode).collect()));
-    if holds && memory <= MOST_KIB { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    table.add(Row::new("The agent decodes a call", median((0..ROUNDS).map(decode)), "ns"));
+    table.finish()
 }

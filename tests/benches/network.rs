@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use rankscope_report::network::Network;
-use rankscope_tests::Mpi;
+use rankscope_tests::{Mpi, Row, Table, median};
 
 use crate::rig::{Rig, names_the_planted_range};
 
@@ -21,35 +21,38 @@ const SAME_PLACEMENT: f64 = 1.7;
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let mut met = true;
-    let mut part = |name: &str, run: &dyn Fn() -> bool| {
+    let mut table = Table::default();
+    let mut part = |name: &str, run: &dyn Fn() -> Vec<Row>| {
         if wanted.is_empty() || wanted.iter().any(|start| name.starts_with(start)) {
-            print!("{name}: ");
-            met &= run();
+            run().into_iter().for_each(|row| table.add(row));
         }
     };
     part("speed", &speed);
     for mpi in Mpi::DEBIAN {
-        part(&format!("netpipe-{}-memory", mpi.name()), &|| agreement(&Rig::new(mpi)));
-        part(&format!("netpipe-{}-tcp", mpi.name()), &|| agreement(&Rig::new(mpi).over_tcp()));
+        part(&format!("netpipe-{}-memory", mpi.name()), &|| {
+            agreement(&format!("{} in memory", mpi.name()), &Rig::new(mpi))
+        });
+        part(&format!("netpipe-{}-tcp", mpi.name()), &|| {
+            agreement(&format!("{} over TCP", mpi.name()), &Rig::new(mpi).over_tcp())
+        });
     }
     part("saturation", &|| saturation(&Rig::new(Mpi::OpenMpi)));
     part("planted", &planted);
     part("unchanged-1", &unchanged);
     part("unchanged-2", &unchanged);
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    table.finish()
 }
 
-fn speed() -> bool {
+fn speed() -> Vec<Row> {
     let rig = Rig::new(Mpi::OpenMpi);
     let own = rig.measure("net.json", "", "").1.elapsed.as_secs_f64();
     let netpipe = rig.netpipe("-u 8388608").elapsed.as_secs_f64();
-    println!("{own:.1} s to 256 MiB, NetPIPE {netpipe:.1} s to 8 MiB: {:.1} times faster", netpipe / own);
-    own <= MOST_SECONDS && netpipe / own >= LEAST_SPEEDUP
+    let row = Row::new("`net`, to 256 MiB", own, "s").beside("NetPIPE, to 8 MiB", netpipe);
+    vec![row.at_most(MOST_SECONDS.min(netpipe / LEAST_SPEEDUP))]
 }
 
 /// The ranks' placement can change between the two tools, so a miss is settled by the middle of three.
-fn agreement(rig: &Rig) -> bool {
+fn agreement(name: &str, rig: &Rig) -> Vec<Row> {
     let mut slowest: f64 = 0.0;
     let mut alternate = || {
         let mut netpipe = BTreeMap::new();
@@ -70,29 +73,31 @@ fn agreement(rig: &Rig) -> bool {
     if deviations[0] > MOST_DEVIATION {
         deviations.extend([alternate(), alternate()]);
     }
-    let percents: Vec<_> = deviations.iter().map(|deviation| 100.0 * deviation).collect();
-    println!("one-way times differ by {percents:.1?}% in the median; the longest run took {slowest:.1} s");
-    median(deviations) <= MOST_DEVIATION && slowest <= MOST_SECONDS
+    vec![
+        deviation_row(&format!("`net`, {name}: one-way times differ from NetPIPE's"), median(deviations)),
+        Row::new(format!("`net`, {name}"), slowest, "s").at_most(MOST_SECONDS),
+    ]
 }
 
-fn saturation(rig: &Rig) -> bool {
+fn saturation(rig: &Rig) -> Vec<Row> {
     let measure = |options| rig.measure("net.json", options, "").0;
     let (before, saturated, after) =
         (measure("--no-collectives"), measure("--no-collectives --saturate"), measure("--no-collectives"));
     let Some(fast) = [before, after].into_iter().find(|fast| is_placed_alike(fast, &saturated)) else {
-        println!("the ranks were placed differently in the two modes; run it again");
-        return false;
+        panic!("the ranks were placed differently in the two modes; run it again");
     };
     let gaps = |network: &Network| {
         network.link.points.iter().map(|point| (point.bytes, point.gap_s)).collect::<Vec<_>>()
     };
     let deviation = median_deviation(gaps(&fast), &gaps(&saturated).into_iter().collect());
     let ratio = saturated.link.bytes_sent as f64 / fast.link.bytes_sent as f64;
-    println!("gaps differ by {:.1}% in the median, with 1/{ratio:.1} of the bytes", 100.0 * deviation);
-    deviation <= MOST_DEVIATION && ratio >= LEAST_BYTES_RATIO
+    vec![
+        deviation_row("`net`: gaps differ from those by saturation", deviation),
+        Row::new("`net`: saturation sends more bytes", ratio, "times").at_least(LEAST_BYTES_RATIO),
+    ]
 }
 
-fn planted() -> bool {
+fn planted() -> Vec<Row> {
     let rig = Rig::new(Mpi::OpenMpi);
     let slow_sends = rig.slow_sends();
     rig.measure("old.json", "", "");
@@ -100,36 +105,37 @@ fn planted() -> bool {
         rig.measure("new.json", "", &slow_sends);
         let diff = rig.diff("old.json new.json");
         names_the_planted_range(&diff) || {
-            println!("{}", diff.stdout);
+            eprintln!("{}", diff.stdout);
             false
         }
     };
     let caught = (0..10).filter(is_caught).count();
-    println!("caught with the right range in {caught} of 10 runs");
-    caught == 10
+    vec![
+        Row::new("`diff` of networks: a planted slowdown is caught, with its range", caught as f64, "of 10")
+            .at_least(10.0),
+    ]
 }
 
 /// Each run against the one before.
-fn unchanged() -> bool {
+fn unchanged() -> Vec<Row> {
     let rig = Rig::new(Mpi::OpenMpi);
     rig.measure("0.json", "", "");
     let status = |run: u32| {
         rig.measure(&format!("{run}.json"), "", "");
         let diff = rig.diff(&format!("{}.json {run}.json", run - 1));
         if !diff.status.success() {
-            println!("{}", diff.stdout);
+            eprintln!("{}", diff.stdout);
         }
         diff.status.code()
     };
     let statuses: Vec<_> = (1..=10).map(status).collect();
     let count = |status| statuses.iter().filter(|&&own| own == Some(status)).count();
-    println!(
-        "of 10 comparisons, {} passed, {} could not tell, {} raised an alarm",
-        count(0),
-        count(125),
-        count(1)
-    );
-    count(0) + count(125) == 10
+    let row = Row::new("`diff` of unchanged networks: no alarm", (count(0) + count(125)) as f64, "of 10");
+    vec![row.beside("could not tell", count(125) as f64).at_least(10.0)]
+}
+
+fn deviation_row(what: &str, deviation: f64) -> Row {
+    Row::new(what, 100.0 * deviation, "%").at_most(100.0 * MOST_DEVIATION)
 }
 
 fn is_placed_alike(one: &Network, other: &Network) -> bool {
@@ -137,14 +143,5 @@ fn is_placed_alike(one: &Network, other: &Network) -> bool {
 }
 
 fn median_deviation(own: impl IntoIterator<Item = (u64, f64)>, reference: &BTreeMap<u64, f64>) -> f64 {
-    median(
-        own.into_iter()
-            .filter_map(|(bytes, time)| Some((time / reference.get(&bytes)? - 1.0).abs()))
-            .collect(),
-    )
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    median(own.into_iter().filter_map(|(bytes, time)| Some((time / reference.get(&bytes)? - 1.0).abs())))
 }

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use rankscope_report::Report;
-use rankscope_tests::paths;
+use rankscope_tests::{Row, Table, paths};
 use serde_json::Value;
 
 const MOST_MIB: f64 = 5.0;
@@ -32,15 +32,18 @@ fn main() -> ExitCode {
     let timed: Value = serde_json::from_slice(&output.stdout).unwrap();
     let number = |value: &Value| value.as_f64().unwrap();
 
-    let loading = number(&timed[0]["usable_ms"]);
-    println!("usable after {loading:.0} ms (ranks) and {:.0} ms (calls)", number(&timed[1]["usable_ms"]));
-    let mut met = mebibytes <= MOST_MIB && writing <= MOST_WRITING_S && loading <= MOST_LOADING_MS;
+    let mut table = Table::default();
+    let row = |what: &str, value, unit| Row::new(format!("The page of 131,072 ranks: {what}"), value, unit);
+    table.add(row("size", mebibytes, "MiB").at_most(MOST_MIB));
+    table.add(row("written in", writing, "s").at_most(MOST_WRITING_S));
+    let usable = row("usable after", number(&timed[0]["usable_ms"]), "ms").at_most(MOST_LOADING_MS);
+    table.add(usable.beside("with a million calls", number(&timed[1]["usable_ms"])));
     for pan in timed[1]["pans"].as_array().unwrap() {
-        let (median, slow) = (number(&pan["median_ms"]), number(&pan["p95_ms"]));
-        println!("panning at {}x: median frame {median:.1} ms, 95th percentile {slow:.1} ms", pan["zoom"]);
-        met &= slow <= MOST_FRAME_MS;
+        let what = format!("Panning a million calls at {}x: a frame, percentile 95", pan["zoom"]);
+        let row = Row::new(what, number(&pan["p95_ms"]), "ms").at_most(MOST_FRAME_MS);
+        table.add(row.beside("median", number(&pan["median_ms"])));
     }
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    table.finish()
 }
 
 /// The page, its size in MiB, and the seconds that the command took to read the report and write it.
@@ -54,6 +57,6 @@ fn convert(report: &Report, stem: &Path) -> (PathBuf, f64, f64) {
     assert!(status.unwrap().success());
     let [from, to] = [&file, &page].map(|path| path.metadata().unwrap().len() as f64 / f64::from(1 << 20));
     let name = stem.file_name().unwrap().display();
-    println!("{name}: a report of {from:.1} MiB became a page of {to:.2} MiB in {seconds:.2} s");
+    eprintln!("{name}: a report of {from:.1} MiB became a page of {to:.2} MiB in {seconds:.2} s");
     (page, to, seconds)
 }

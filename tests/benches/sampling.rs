@@ -1,11 +1,12 @@
 //! What sampling costs a thread and its agent, from alternating slices with sampling on and off.
 
 use std::io::Write;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use nix::time::{ClockId, clock_gettime};
 use rankscope_stacks::{Modules, Sampler};
-use rankscope_tests::{Process, Program, Turn};
+use rankscope_tests::{Process, Program, Row, Table, Turn, median};
 
 const SLICE: Duration = Duration::from_millis(300);
 const PAIRS: usize = 9;
@@ -46,20 +47,26 @@ fn compare(arguments: &[&str], hertz: f64, added: impl Fn(&Slice, &Slice) -> [f6
     counters(&mut process);
     let mut sampler = Sampler::open(process.pid() as u32, &Modules::new()).expect("open the sampler");
     let mut run = |hertz| slice(&mut process, &mut sampler, hertz);
-    let mut pairs: Vec<_> = (0..PAIRS).map(|_| added(&run(0.0), &run(hertz))).collect();
-    [0, 1].map(|index| pairs.select_nth_unstable_by(PAIRS / 2, |a, b| a[index].total_cmp(&b[index])).1[index])
+    let pairs: Vec<_> = (0..PAIRS).map(|_| added(&run(0.0), &run(hertz))).collect();
+    [0, 1].map(|index| median(pairs.iter().map(|pair| pair[index])))
 }
 
-fn main() {
-    println!("{:24}{:>10}{:>10}", "ns added", "thread", "agent");
+fn main() -> ExitCode {
+    let mut table = Table::default();
     for hertz in [250.0, 1000.0] {
         let [thread, agent] =
             compare(&[], hertz, |off, on| [(on.lost - off.lost) / hertz, (on.agent - off.agent) / hertz]);
-        println!("{:24}{thread:10.0}{agent:10.0}", format!("a sample, at {hertz} Hz"));
+        let row =
+            Row::new(format!("A sample at {hertz} Hz, thread and agent together"), thread + agent, "ns");
+        table.add(
+            row.beside("the agent alone", agent).beside("the budget's figure", Sampler::sample_cost() as f64),
+        );
     }
     let [thread, agent] = compare(&["sleep"], 250.0, |off, on| {
         [on.lost / on.sleeps - off.lost / off.sleeps, (on.agent - off.agent) / on.sleeps]
     });
-    println!("{:24}{thread:10.0}{agent:10.0}", "a sleep");
-    println!("The budget reckons with {} ns a sample.", Sampler::sample_cost());
+    table.add(
+        Row::new("A sleep, thread and agent together", thread + agent, "ns").beside("the agent alone", agent),
+    );
+    table.finish()
 }

@@ -7,7 +7,7 @@ mod slots;
 #[path = "../tests/attaching/soak.rs"]
 mod soak;
 
-use rankscope_tests::Mpi;
+use rankscope_tests::{Mpi, Row, Table};
 
 fn main() {
     let argument = |index| std::env::args().nth(index);
@@ -24,10 +24,10 @@ fn main() {
                 eprintln!("{} so far: {tally:?}", mpi.name());
             }
         });
-        println!("{}: {tally:#?}", mpi.name());
-        tally
+        eprintln!("{}: {tally:#?}", mpi.name());
+        tally.assert_harmless();
+        let what = format!("{}: attaches without harm, with {kills} kills among them", mpi.name());
+        Table::default().add(Row::new(what, tally.cycles as f64, "cycles"));
     };
-    let tallies: Vec<_> = chosen.map(run).collect();
-    assert!(!tallies.is_empty(), "the MPI is openmpi or mpich");
-    tallies.iter().for_each(soak::Tally::assert_harmless);
+    assert!(chosen.map(run).count() > 0, "the MPI is openmpi or mpich");
 }

@@ -17,7 +17,9 @@ impl<'a> Terminal<'a> {
     }
 
     pub fn tmux(&self, arguments: &[&str]) -> Output {
-        Output::of(self.folder.command("tmux").args(["-u", "-f", "/dev/null", "-S", &self.socket]).args(arguments))
+        Output::of(
+            self.folder.command("tmux").args(["-u", "-f", "/dev/null", "-S", &self.socket]).args(arguments),
+        )
     }
 
     /// Waits until all of them are on the screen.

@@ -24,7 +24,10 @@ fn multiplied(report: &Report, factor: u32) -> Report {
         let mut part = report.clone();
         let rename = |place: &mut Location| place.function += &format!("_{copy}");
         part.findings.iter_mut().for_each(|finding| rename(&mut finding.site.location));
-        part.findings.iter_mut().flat_map(|finding| &mut finding.causes).for_each(|cause| rename(&mut cause.location));
+        part.findings
+            .iter_mut()
+            .flat_map(|finding| &mut finding.causes)
+            .for_each(|cause| rename(&mut cause.location));
         part.calls.iter_mut().for_each(|call| rename(&mut call.site.location));
         part.profile.functions.iter_mut().for_each(|function| rename(&mut function.location));
         part.profile.frames.iter_mut().for_each(rename);
@@ -75,12 +78,16 @@ pub fn time(table: &mut Table) {
     });
     for format in FORMATS {
         add(&format!("`report`, as {format}"), Some(100.0), &|file| {
-            rankscope(&["report", file, "--format", format, "--output", &format!("{file}.{format}")])
+            Timed::repeated(|run| {
+                let words =
+                    ["report", file, "--format", format, "--output", &format!("{file}.{run}.{format}")];
+                Timed::once(&folder, folder.rankscope().args(words), |_| {})
+            })
         });
     }
     add("`diff`", Some(100.0), &|file| rankscope(&["diff", file, file]));
     add("`replay`", None, &|file| rankscope(&["replay", file]));
-    add("`lsp`, to its first diagnostics", None, &|file| language_server(&folder, file));
+    add("`lsp`, to open a report", None, &|file| language_server(&folder, file));
     for command in ["strategies", "doctor"] {
         table.add(rankscope(&[command]).row(&format!("`{command}`")));
     }
@@ -88,9 +95,10 @@ pub fn time(table: &mut Table) {
 
 fn language_server(folder: &Folder, file: &str) -> Timed {
     let messages = [
-        json!({"id": 1, "method": "initialize", "params": {"capabilities": {}, "initializationOptions": {"report": file}}}),
+        json!({"id": 1, "method": "initialize", "params": {"capabilities": {}}}),
         json!({"method": "initialized", "params": {}}),
-        json!({"id": 2, "method": "shutdown"}),
+        json!({"id": 2, "method": "workspace/executeCommand", "params": {"command": "rankscope.openReport", "arguments": [file]}}),
+        json!({"id": 3, "method": "shutdown"}),
         json!({"method": "exit"}),
     ];
     Timed::once(folder, folder.rankscope().arg("lsp"), |server| {

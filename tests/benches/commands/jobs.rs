@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use nix::sys::signal::Signal;
 use rankscope_report::Report;
-use rankscope_tests::{Job, Launch, OpenMp, Process, Program, Row, Table, paths};
+use rankscope_tests::{Job, Launch, OpenMp, Process, Program, Row, Table, Terminal, paths};
 
 use crate::timed::Timed;
 
@@ -30,7 +30,7 @@ pub const SUBJECTS: [Subject; 5] = [
 ];
 
 fn large_binary() -> Launch {
-    let ballast = Program::new("large/ballast.cpp").flags(&["-r", "-nostdlib", "-g3"]).object();
+    let ballast = Program::new("large/ballast.cpp").flags(&["-c", "-O0"]).build();
     let program = Program::new("languages/templates.cpp").flags(&[ballast.to_str().unwrap(); BALLAST_COPIES]);
     eprintln!("The large binary has {} MiB.", program.build().metadata().unwrap().len() >> 20);
     program.launch(2)
@@ -59,20 +59,32 @@ impl Subject {
         table.add(stacks.row(&named("stacks")).beside("gdb, on one rank", gdb.milliseconds));
 
         let (began, mut first) = (Instant::now(), 0.0);
-        let attach = Timed::once(folder, folder.rankscope().args(["attach", &pid, "-o", "r.json"]), |attach| {
-            attach.wait_for_line("So far");
-            first = milliseconds(began);
-        });
+        let attach =
+            Timed::once(folder, folder.rankscope().args(["attach", &pid, "-o", "r.json"]), |attach| {
+                attach.wait_for_line("So far");
+                first = milliseconds(began);
+            });
         let report = Report::read(&folder.path().join("r.json")).unwrap();
         let cause = report.findings.iter().flat_map(|finding| &finding.causes).next();
-        assert!(cause.is_some_and(|cause| cause.location.function.contains(self.cause)), "{:#?}", report.findings);
+        assert!(
+            cause.is_some_and(|cause| cause.location.function.contains(self.cause)),
+            "{:#?}",
+            report.findings
+        );
         table.add(Row::new(named("attach") + ": first result", first, "ms").at_most(1000.0));
         table.add(attach.row(&(named("attach") + ": final result")).at_most(5000.0));
-        table.add(Row::new(named("attach") + ": stated overhead", 100.0 * report.coverage.overhead, "%").at_most(1.0));
+        table.add(
+            Row::new(named("attach") + ": stated overhead", 100.0 * report.coverage.overhead, "%")
+                .at_most(1.0),
+        );
 
         table.add(Row::new(named("watch") + ": first reading", watch(&job), "ms"));
         table.add(Row::new(named("top") + ": first finding", top(&job), "ms"));
-        table.add(api(&job).row(&(named("serve") + ": a search by the Python client")).beside("attach", attach.milliseconds));
+        table.add(
+            api(&job)
+                .row(&(named("serve") + ": a search by the Python client"))
+                .beside("attach", attach.milliseconds),
+        );
         job.finish();
     }
 }
@@ -95,7 +107,7 @@ fn top(job: &Job) -> f64 {
     let began = Instant::now();
     let binary = paths::rankscope();
     let words = [binary.to_str().unwrap(), "top", &job.pid().to_string()];
-    let terminal = rankscope_tests::Terminal::open(job.folder(), (120, 40), &words);
+    let terminal = Terminal::open(job.folder(), (120, 40), &words);
     terminal.shows(&["Parallel efficiency", "is lost"]);
     let taken = milliseconds(began);
     terminal.press("q");

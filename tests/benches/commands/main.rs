@@ -13,7 +13,10 @@ fn main() -> ExitCode {
     let _turn = Turn::take();
     let only = std::env::args().nth(1).unwrap_or_default();
     let mut table = Table::default();
-    jobs::SUBJECTS.iter().filter(|subject| subject.name.contains(&only)).for_each(|subject| subject.time(&mut table));
+    jobs::SUBJECTS
+        .iter()
+        .filter(|subject| subject.name.contains(&only))
+        .for_each(|subject| subject.time(&mut table));
     if "run".contains(&only) {
         whole_runs(&mut table);
     }
@@ -26,8 +29,11 @@ fn main() -> ExitCode {
 fn whole_runs(table: &mut Table) {
     for (ranks, iterations) in [(2, 50), (64, 8)] {
         let launch = Program::new("waits/wait_at_nxn.c").launch(ranks).iterations(iterations);
-        let pair = |_| (launch.complete().elapsed.as_secs_f64(), launch.run(&[]).output.elapsed.as_secs_f64());
+        let pair =
+            |_| (launch.complete().elapsed.as_secs_f64(), launch.run(&[]).output.elapsed.as_secs_f64());
         let (bare, measured): (Vec<_>, Vec<_>) = (0..3).map(pair).unzip();
-        table.add(Row::new(format!("`run`, {ranks} ranks"), median(measured), "s").beside("bare", median(bare)));
+        table.add(
+            Row::new(format!("`run`, {ranks} ranks"), median(measured), "s").beside("bare", median(bare)),
+        );
     }
 }

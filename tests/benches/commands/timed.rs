@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rankscope_tests::{Folder, Output, Process, Row, median};
+use rankscope_tests::{Folder, Process, Row, median};
 
 const REPEATS: usize = 7;
 
@@ -15,7 +15,11 @@ pub struct Timed {
 impl Timed {
     /// The medians of several runs, which may end with any status below 2.
     pub fn of(folder: &Folder, command: &Command) -> Self {
-        let runs: Vec<_> = (0..REPEATS).map(|_| Self::once(folder, command, |_| {})).collect();
+        Self::repeated(|_| Self::once(folder, command, |_| {}))
+    }
+
+    pub fn repeated(run: impl Fn(usize) -> Self) -> Self {
+        let runs: Vec<_> = (0..REPEATS).map(run).collect();
         Self {
             milliseconds: median(runs.iter().map(|run| run.milliseconds)),
             mebibytes: median(runs.iter().map(|run| run.mebibytes)),
@@ -28,7 +32,7 @@ impl Timed {
         timed.args(["--quiet", "--format", "%M", "--output", "kibibytes"]);
         let mut process = Process::spawn(timed.arg(command.get_program()).args(command.get_args()));
         follow(&mut process);
-        let output: Output = process.wait();
+        let output = process.wait();
         assert!(matches!(output.status.code(), Some(0 | 1 | 125)), "{output}");
         let kibibytes: f64 = folder.read("kibibytes").trim().parse().unwrap();
         Self { milliseconds: 1e3 * output.elapsed.as_secs_f64(), mebibytes: kibibytes / 1024.0 }

@@ -15,6 +15,7 @@ use rankscope_leaf::{Analysis, Setup};
 use rankscope_report::Report;
 use rankscope_search::{Observer, Search, Session, Settings, Traffic};
 use rankscope_simulation::{Job, Problem, Simulated};
+use rankscope_tests::{Row, Table};
 use rankscope_tree::{LeafSpec, Options, Port, Tree};
 
 const RANKS_PER_LEAF: u32 = 128;
@@ -53,9 +54,6 @@ fn leaf(setup: Setup, port: Port<Analysis>) {
 
 /// Each row has a process of its own, so that its peak memory is its own.
 fn table() -> anyhow::Result<()> {
-    println!(
-        "problem        ranks agents  start s search s  KiB/step  agent ms/step  frontend MiB  planted  found"
-    );
     for problem in Problem::value_variants() {
         for ranks in ["8192", "131072"] {
             let problem = problem.to_possible_value().context("every problem has a name")?;
@@ -96,18 +94,23 @@ fn search(&Simulation { problem, ranks, ref output }: &Simulation) -> anyhow::Re
     let (start, mut peak) = (started.elapsed(), Peak::default());
     let report = Search::new(&mut session, &Settings::default())?.run(&mut peak)?;
     let job = Job { problem, size: ranks };
-    println!(
-        "{:<12} {ranks:>7} {:>6} {:>8.1} {:>8.1} {:>9} {:>14.1} {:>13} {:>7.1}%  {}",
-        format!("{problem:?}"),
-        report.agents.count,
-        start.as_secs_f64(),
-        (started.elapsed() - start).as_secs_f64(),
-        peak.0.bytes / 1024,
-        peak.0.busiest_cpu as f64 / 1e6,
-        getrusage(UsageWho::RUSAGE_SELF)?.max_rss() / 1024,
-        100.0 * job.planted(),
-        found(&report, job),
+    let searched = (started.elapsed() - start).as_secs_f64();
+    let row = |what: &str, value, unit| {
+        Row::new(format!("{ranks} simulated ranks, {problem:?}: {what}"), value, unit)
+    };
+    let mut table = Table::default();
+    table.add(
+        row("search", searched, "s")
+            .beside(&format!("starting {} agents", report.agents.count), start.as_secs_f64()),
     );
+    table.add(row("into the frontend, a step", (peak.0.bytes / 1024) as f64, "KiB"));
+    table.add(row("the busiest agent's CPU, a step", peak.0.busiest_cpu as f64 / 1e6, "ms"));
+    table.add(row(
+        "the frontend's memory",
+        (getrusage(UsageWho::RUSAGE_SELF)?.max_rss() / 1024) as f64,
+        "MiB",
+    ));
+    eprintln!("Planted {:.1}%; found {}", 100.0 * job.planted(), found(&report, job));
     output.iter().try_for_each(|path| report.write(path))?;
     Ok(())
 }
