@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rankscope_tests::beds::{Cluster, ClusterJob, Host, Starter};
-use rankscope_tests::{Measured, Mpi, Output, Process, Statement, by_vote, paths};
+use rankscope_tests::{Measured, Mpi, Output, Process, Statement, paths};
 
 const CHAIN: &str = "waits/chain.c";
 const SKEWED: &str = "node1:3:100,node2:-2:-100,node3:7.5:100,node4:-4:-100";
@@ -51,48 +51,40 @@ fn assert_no_agent_is_left(cluster: &Cluster) {
 
 #[test]
 fn through_ssh_without_a_shared_binary() {
-    by_vote(|| {
-        let cluster = Cluster::new(4).with_ssh();
-        let mut job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Mpirun, 1).start(&cluster.login);
-        // Each host has a /run of its own.
-        job.rankscope = "/run/it's $(here) only".into();
-        Output::of(cluster.login.command(job.folder(), "cp").arg(paths::rankscope()).arg(&job.rankscope))
-            .succeeded();
-        assert_finds_the_chain(&job.attach(&cluster.login, &[&job.pid.to_string(), "--fanout", "2"]), 4);
-        assert_no_agent_is_left(&cluster);
-        job.finish();
-    });
+    let cluster = Cluster::new(4).with_ssh();
+    let mut job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Mpirun, 1).start(&cluster.login);
+    // Each host has a /run of its own.
+    job.rankscope = "/run/it's $(here) only".into();
+    Output::of(cluster.login.command(job.folder(), "cp").arg(paths::rankscope()).arg(&job.rankscope))
+        .succeeded();
+    assert_finds_the_chain(&job.attach(&cluster.login, &[&job.pid.to_string(), "--fanout", "2"]), 4);
+    assert_no_agent_is_left(&cluster);
+    job.finish();
 }
 
 #[test]
 fn through_ssh_with_slow_links_and_skewed_clocks() {
-    by_vote(|| {
-        let cluster = Cluster::with_delay(4, DELAY).with_ssh();
-        let job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Mpirun, 1).start(&cluster.login);
-        attach_with_skewed_clocks(&cluster, &job, &[&job.pid.to_string()]);
-        job.finish();
-    });
+    let cluster = Cluster::with_delay(4, DELAY).with_ssh();
+    let job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Mpirun, 1).start(&cluster.login);
+    attach_with_skewed_clocks(&cluster, &job, &[&job.pid.to_string()]);
+    job.finish();
 }
 
 #[test]
 fn through_slurm_beside_a_full_allocation() {
-    by_vote(|| {
-        let cluster = Cluster::new(4).with_slurm();
-        let job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Srun, 1).start(&cluster.login);
-        assert_finds_the_chain(&job.attach(&cluster.login, &["--job", "1"]), 4);
-        assert_no_agent_is_left(&cluster);
-        job.finish();
-    });
+    let cluster = Cluster::new(4).with_slurm();
+    let job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Srun, 1).start(&cluster.login);
+    assert_finds_the_chain(&job.attach(&cluster.login, &["--job", "1"]), 4);
+    assert_no_agent_is_left(&cluster);
+    job.finish();
 }
 
 #[test]
 fn through_slurm_with_slow_links_and_skewed_clocks() {
-    by_vote(|| {
-        let cluster = Cluster::with_delay(4, DELAY).with_slurm();
-        let job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Srun, 1).start(&cluster.login);
-        attach_with_skewed_clocks(&cluster, &job, &["--job", "1.0"]);
-        job.finish();
-    });
+    let cluster = Cluster::with_delay(4, DELAY).with_slurm();
+    let job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Srun, 1).start(&cluster.login);
+    attach_with_skewed_clocks(&cluster, &job, &["--job", "1.0"]);
+    job.finish();
 }
 
 #[test]

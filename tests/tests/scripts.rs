@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rankscope_report::{CallTotals, Finding, Report, Verdict};
-use rankscope_tests::{Folder, Job, Output, Process, Program, User, by_vote};
+use rankscope_tests::{Folder, Job, Output, Process, Program, User};
 
 fn example(name: &str) -> String {
     format!("{}/../docs/scripts/{name}.rhai", env!("CARGO_MANIFEST_DIR"))
@@ -34,53 +34,46 @@ fn finding<'a>(report: &'a Report, property: &str, severity: f64) -> &'a Finding
 
 #[test]
 fn a_printed_strategy_gives_the_built_in_result() {
-    by_vote(|| {
-        let job = late_sender();
-        let printed = rankscope(job.folder(), &["strategies", "mpi"]).succeeded().stdout;
-        job.folder().write("mine.rhai", format!("\u{feff}{}", printed.replace('\n', "\r\n")));
-        let results = ["mpi", "mine.rhai"].map(|strategy| {
-            let report = job.attach(&["--strategy", strategy]).report;
-            let found = finding(&report, "late-sender", 0.25).clone();
-            let steps: Vec<_> = report.search.iter().take(3).map(|step| step.name.clone()).collect();
-            (found.site, found.ranks, found.causes[0].location.function.clone(), steps)
-        });
-        job.finish();
-        assert_eq!(results[0], results[1]);
+    let job = late_sender();
+    let printed = rankscope(job.folder(), &["strategies", "mpi"]).succeeded().stdout;
+    job.folder().write("mine.rhai", format!("\u{feff}{}", printed.replace('\n', "\r\n")));
+    let results = ["mpi", "mine.rhai"].map(|strategy| {
+        let report = job.attach(&["--strategy", strategy]).report;
+        let found = finding(&report, "late-sender", 0.25).clone();
+        let steps: Vec<_> = report.search.iter().take(3).map(|step| step.name.clone()).collect();
+        (found.site, found.ranks, found.causes[0].location.function.clone(), steps)
     });
+    job.finish();
+    assert_eq!(results[0], results[1]);
 }
 
 #[test]
 fn examples_find_the_uneven_function_and_keep_to_one_family() {
-    by_vote(|| {
-        let job = late_sender();
-        let uneven = job.attach(&["--strategy", &example("uneven-functions")]);
-        let family = job.attach(&["--strategy", &example("one-family"), "--set", "most_seconds=3"]);
-        job.finish();
+    let job = late_sender();
+    let uneven = job.attach(&["--strategy", &example("uneven-functions")]);
+    let family = job.attach(&["--strategy", &example("one-family"), "--set", "most_seconds=3"]);
+    job.finish();
 
-        assert_eq!(finding(&uneven.report, "uneven-function", 0.25).site.location.function, "refine");
-        assert!(uneven.report.coverage.entered_ranks.is_empty(), "{uneven}");
-        finding(&family.report, "late-sender", 0.25);
-        assert_eq!(family.report.search.last().unwrap().probes, ["sampling", "mpi-events:point-to-point"]);
-    });
+    assert_eq!(finding(&uneven.report, "uneven-function", 0.25).site.location.function, "refine");
+    assert!(uneven.report.coverage.entered_ranks.is_empty(), "{uneven}");
+    finding(&family.report, "late-sender", 0.25);
+    assert_eq!(family.report.search.last().unwrap().probes, ["sampling", "mpi-events:point-to-point"]);
 }
 
 #[test]
 fn examples_find_library_calls_and_idle_ranks() {
-    by_vote(|| {
-        let job = signatures();
-        let options = ["--strategy", &example("library-calls"), "--set", "functions=cbrt, clock_nanosleep"];
-        let library =
-            job.attach(&[&options[..], &["--set", "usual_seconds=1.5", "--budget", "100%"]].concat());
-        let idle = job.attach(&["--strategy", &example("idle-ranks"), "--set", "limit=15%"]);
-        job.finish();
+    let job = signatures();
+    let options = ["--strategy", &example("library-calls"), "--set", "functions=cbrt, clock_nanosleep"];
+    let library = job.attach(&[&options[..], &["--set", "usual_seconds=1.5", "--budget", "100%"]].concat());
+    let idle = job.attach(&["--strategy", &example("idle-ranks"), "--set", "limit=15%"]);
+    job.finish();
 
-        assert_eq!(finding(&library.report, "library-time", 0.25).site.call, "clock_nanosleep");
-        let tiny = library.report.findings.iter().filter(|finding| finding.site.call == "cbrt");
-        assert!(tiny.map(|finding| &finding.property).eq(["tiny-calls"]), "{library}");
-        // Waiting for a core adds to the planted quarter.
-        assert!(idle.report.time.off_cpu > 0.22, "{idle}");
-        assert_eq!(finding(&idle.report, "idle-ranks", idle.report.time.off_cpu).ranks.to_string(), "0-1");
-    });
+    assert_eq!(finding(&library.report, "library-time", 0.25).site.call, "clock_nanosleep");
+    let tiny = library.report.findings.iter().filter(|finding| finding.site.call == "cbrt");
+    assert!(tiny.map(|finding| &finding.property).eq(["tiny-calls"]), "{library}");
+    // Waiting for a core adds to the planted quarter.
+    assert!(idle.report.time.off_cpu > 0.22, "{idle}");
+    assert_eq!(finding(&idle.report, "idle-ranks", idle.report.time.off_cpu).ranks.to_string(), "0-1");
 }
 
 #[test]
@@ -126,14 +119,12 @@ fn functions_of_any_signature_are_counted_without_harm() {
 
 #[test]
 fn a_hot_function_is_counted_only_while_the_budget_allows() {
-    by_vote(|| {
-        let job = signatures();
-        job.folder().write("hot.rhai", r#"fn next(job) { step("hot", 60).functions("cbrt") }"#);
-        let measured = job.attach(&["--strategy", "hot.rhai", "--duration", "3s", "--budget", "3%"]);
-        job.finish();
-        assert!(measured.report.calls[0].count > 100_000, "{measured}");
-        assert!(measured.report.coverage.overhead <= 0.03, "{measured}");
-    });
+    let job = signatures();
+    job.folder().write("hot.rhai", r#"fn next(job) { step("hot", 60).functions("cbrt") }"#);
+    let measured = job.attach(&["--strategy", "hot.rhai", "--duration", "3s", "--budget", "3%"]);
+    job.finish();
+    assert!(measured.report.calls[0].count > 100_000, "{measured}");
+    assert!(measured.report.coverage.overhead <= 0.03, "{measured}");
 }
 
 #[test]
@@ -196,27 +187,22 @@ fn a_faulty_script_is_refused_before_the_job_is_started() {
 
 #[test]
 fn a_replay_finds_what_the_report_has_and_names_what_it_lacks() {
-    by_vote(|| {
-        let job = late_sender();
-        let saved = job.attach(&["--strategy", "look", "--duration", "3s"]).report;
-        job.finish();
-        let folder = Folder::new(User::Current);
-        saved.write(&folder.path().join("saved.json")).unwrap();
-        let replay = |script: &str| {
-            rankscope(&folder, &["replay", "saved.json", "--strategy", script, "--output", "new.json"])
-                .succeeded()
-                .stdout
-        };
+    let job = late_sender();
+    let saved = job.attach(&["--strategy", "look", "--duration", "3s"]).report;
+    job.finish();
+    let folder = Folder::new(User::Current);
+    saved.write(&folder.path().join("saved.json")).unwrap();
+    let replay = |script: &str| {
+        rankscope(&folder, &["replay", "saved.json", "--strategy", script, "--output", "new.json"])
+            .succeeded()
+            .stdout
+    };
 
-        assert!(replay(&example("uneven-functions")).contains("has every probe"));
-        let report = Report::read(&folder.path().join("new.json")).unwrap();
-        assert_eq!(report.verdict, Verdict::LosesTime);
-        assert_eq!(finding(&report, "uneven-function", 0.25).site.location.function, "refine");
+    assert!(replay(&example("uneven-functions")).contains("has every probe"));
+    let report = Report::read(&folder.path().join("new.json")).unwrap();
+    assert_eq!(report.verdict, Verdict::LosesTime);
+    assert_eq!(finding(&report, "uneven-function", 0.25).site.location.function, "refine");
 
-        let text = replay(&example("library-calls"));
-        assert!(
-            text.contains("lacks these measurements") && text.contains("\n  function:dgemm_\n"),
-            "{text}"
-        );
-    });
+    let text = replay(&example("library-calls"));
+    assert!(text.contains("lacks these measurements") && text.contains("\n  function:dgemm_\n"), "{text}");
 }

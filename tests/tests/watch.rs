@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use rankscope_report::{Report, Verdict};
-use rankscope_tests::{Folder, Job, Output, Process, Program, User, by_vote};
+use rankscope_tests::{Folder, Job, Output, Process, Program, User};
 use serde_json::Value;
 
 fn job() -> Job {
@@ -44,38 +44,33 @@ fn scrape(address: &str) -> String {
 
 #[test]
 fn reports_when_an_imbalance_begins_and_ends() {
-    by_vote(|| {
-        let job = job();
-        let mut watch = watch(&job, &["--metrics", "0"]);
-        let announced = watch.wait_for_line("Metrics are at http://127.0.0.1:");
-        next(&mut watch, "reading");
+    let job = job();
+    let mut watch = watch(&job, &["--metrics", "0"]);
+    let announced = watch.wait_for_line("Metrics are at http://127.0.0.1:");
+    next(&mut watch, "reading");
 
-        let switch = job.folder().write("uneven", "");
-        let turned = Instant::now();
-        let began = next_wait(&mut watch, "began");
-        assert!(turned.elapsed() < Duration::from_secs(10), "{:?}: {began}", turned.elapsed());
-        assert_eq!(began["finding"]["causes"][0]["function"], "refine", "{began}");
-        let metrics = scrape(announced.split('/').nth(2).unwrap());
-        assert!(
-            metrics.contains("rankscope_finding_severity_ratio{property=\"wait-at-barrier\""),
-            "{metrics}"
-        );
+    let switch = job.folder().write("uneven", "");
+    let turned = Instant::now();
+    let began = next_wait(&mut watch, "began");
+    assert!(turned.elapsed() < Duration::from_secs(10), "{:?}: {began}", turned.elapsed());
+    assert_eq!(began["finding"]["causes"][0]["function"], "refine", "{began}");
+    let metrics = scrape(announced.split('/').nth(2).unwrap());
+    assert!(metrics.contains("rankscope_finding_severity_ratio{property=\"wait-at-barrier\""), "{metrics}");
 
-        std::fs::remove_file(switch).unwrap();
-        let recovered = Instant::now();
-        let ended = next_wait(&mut watch, "ended");
-        assert!(recovered.elapsed() < Duration::from_secs(10), "{:?}: {ended}", recovered.elapsed());
+    std::fs::remove_file(switch).unwrap();
+    let recovered = Instant::now();
+    let ended = next_wait(&mut watch, "ended");
+    assert!(recovered.elapsed() < Duration::from_secs(10), "{:?}: {ended}", recovered.elapsed());
 
-        watch.signal(Signal::SIGTERM);
-        let output = watch.wait().succeeded();
-        assert_eq!(last_event(&output)["reason"], "signal", "{output}");
-        let text = output.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(text.contains("caused by refine on rank 0"), "{output}");
-        let page = ["report", "watched.json", "--format", "html", "--output", "page.html"];
-        Output::of(job.folder().rankscope().args(page)).succeeded();
-        assert!(job.folder().read("page.html").contains("wait-at-barrier ends"));
-        job.finish();
-    });
+    watch.signal(Signal::SIGTERM);
+    let output = watch.wait().succeeded();
+    assert_eq!(last_event(&output)["reason"], "signal", "{output}");
+    let text = output.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(text.contains("caused by refine on rank 0"), "{output}");
+    let page = ["report", "watched.json", "--format", "html", "--output", "page.html"];
+    Output::of(job.folder().rankscope().args(page)).succeeded();
+    assert!(job.folder().read("page.html").contains("wait-at-barrier ends"));
+    job.finish();
 }
 
 #[test]

@@ -104,10 +104,6 @@ impl Case {
 
     /// Attaches to the running program, ends it, prints planted beside measured, and judges.
     pub fn check(&self) -> Measured {
-        crate::by_vote(|| self.measure().unwrap_or_else(|wrong| panic!("{wrong}")))
-    }
-
-    fn measure(&self) -> Result<Measured, String> {
         let job = self.launch().start();
         let options: Vec<_> = self.options.iter().map(String::as_str).collect();
         let mut mib = None;
@@ -128,10 +124,12 @@ impl Case {
             faults.extend((mib >= limit).then(|| format!("an agent took {limit} MiB or more")));
         }
         print!("{figures} ");
-        if faults.is_empty() {
-            return Ok(measured);
-        }
-        Err(format!("{}\n\n{figures}\nexpected {statement:?}\n\n{measured}", faults.join("\n")))
+        assert!(
+            faults.is_empty(),
+            "{}\n\n{figures}\nexpected {statement:?}\n\n{measured}",
+            faults.join("\n")
+        );
+        measured
     }
 
     fn patience(&self) -> Duration {

@@ -3,7 +3,7 @@
 /// A test for each `NAME: CHECK`. Those under `full` are left to `make accuracy`.
 macro_rules! cases {
     (quick { $($quick:ident: $quick_check:expr;)* } full { $($full:ident: $full_check:expr;)* }) => {
-        $(#[test] fn $quick() { rankscope_tests::by_vote(|| { $quick_check; }); })*
+        $(#[test] fn $quick() { $quick_check; })*
         $(#[test] #[ignore = "run by `make accuracy`"] fn $full() { $full_check; })*
     };
 }

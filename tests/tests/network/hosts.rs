@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rankscope_report::network::Network;
 use rankscope_tests::beds::{Cluster, Host};
-use rankscope_tests::{Mpi, Output, by_vote, paths};
+use rankscope_tests::{Mpi, Output, paths};
 
 use crate::rig::Rig;
 
@@ -28,33 +28,29 @@ pub fn limit_rate(node: &Host, rate: &str) {
 
 #[test]
 fn a_planted_delay_shows_in_the_latency() {
-    by_vote(|| {
-        // A packet is delayed out of one host and again into the other.
-        let cluster = Cluster::with_delay(2, Duration::from_millis(4)).with_ssh();
-        let rig = Rig::new(Mpi::OpenMpi);
-        let (network, output) =
-            measure(&cluster, &rig, "--max-size 4 --no-collectives", &launcher("eth0", "node1,node2"));
-        println!("8 ms planted, L = {:.3} ms", network.link.latency_s * 1e3);
-        assert!(!network.link.same_host && (network.link.latency_s / 8e-3 - 1.0).abs() < 0.1, "{output}");
-    });
+    // A packet is delayed out of one host and again into the other.
+    let cluster = Cluster::with_delay(2, Duration::from_millis(4)).with_ssh();
+    let rig = Rig::new(Mpi::OpenMpi);
+    let (network, output) =
+        measure(&cluster, &rig, "--max-size 4 --no-collectives", &launcher("eth0", "node1,node2"));
+    println!("8 ms planted, L = {:.3} ms", network.link.latency_s * 1e3);
+    assert!(!network.link.same_host && (network.link.latency_s / 8e-3 - 1.0).abs() < 0.1, "{output}");
 }
 
 #[test]
 fn the_scan_singles_out_a_slow_host() {
-    by_vote(|| {
-        let cluster = Cluster::new(4).with_ssh();
-        limit_rate(&cluster.nodes[2], "500mbit");
-        let launcher = launcher("ib0", "node1:2,node2,node3,node4");
-        let (network, output) =
-            measure(&cluster, &Rig::new(Mpi::OpenMpi), "--max-size 1KiB --seconds 0.2", &launcher);
-        let scan = network.scan.as_ref().unwrap();
-        assert!(scan.pairs.len() == 6 && scan.slow[0].hosts == ["node3"], "{output}");
-        assert!(scan.slow[1..].iter().all(|slow| slow.large_ratio < 3.0), "{output}");
+    let cluster = Cluster::new(4).with_ssh();
+    limit_rate(&cluster.nodes[2], "500mbit");
+    let launcher = launcher("ib0", "node1:2,node2,node3,node4");
+    let (network, output) =
+        measure(&cluster, &Rig::new(Mpi::OpenMpi), "--max-size 1KiB --seconds 0.2", &launcher);
+    let scan = network.scan.as_ref().unwrap();
+    assert!(scan.pairs.len() == 6 && scan.slow[0].hosts == ["node3"], "{output}");
+    assert!(scan.slow[1..].iter().all(|slow| slow.large_ratio < 3.0), "{output}");
 
-        let within = network.within_host.as_ref().unwrap();
-        assert!(within.points[0].one_way_s < network.link.points[0].one_way_s, "{output}");
-        let mut groups: Vec<_> = network.collectives.iter().map(|timed| (timed.ranks, timed.hosts)).collect();
-        groups.dedup();
-        assert_eq!(groups, [(2, 1), (4, 3), (5, 4)]);
-    });
+    let within = network.within_host.as_ref().unwrap();
+    assert!(within.points[0].one_way_s < network.link.points[0].one_way_s, "{output}");
+    let mut groups: Vec<_> = network.collectives.iter().map(|timed| (timed.ranks, timed.hosts)).collect();
+    groups.dedup();
+    assert_eq!(groups, [(2, 1), (4, 3), (5, 4)]);
 }
