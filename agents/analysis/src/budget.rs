@@ -8,7 +8,9 @@ use crate::merge::merged;
 use crate::strategy::{MpiProbe, Wish};
 
 /// Plans aim at this part of the budget, which leaves room for their errors.
-const AIM: f64 = 0.85;
+const AIM: f64 = 0.9;
+/// A window gets this part of its fair share even when the search has overspent.
+const LEAST_ALLOWANCE: f64 = 0.25;
 /// The MPI probe may use this part of a window's allowance; samples get the rest.
 const FOR_PROBE: f64 = 0.5;
 /// Until a rank's call rate is known, a probe is on for no longer than this at the default budget.
@@ -22,6 +24,8 @@ const SHORTEST_BURST: Nanos = MILLISECOND;
 pub const EVENT_COST: f64 = 250.0;
 const LONGEST_UNCHECKED: Nanos = 2000 * MILLISECOND;
 const FREE_STEPS: u32 = 12;
+const QUICK_STEP: Nanos = 600 * MILLISECOND;
+const EARLY_REPAYMENT: Nanos = 1900 * MILLISECOND;
 const LONGEST_REPAYMENT: Nanos = 60_000 * MILLISECOND;
 /// From this many calls a second on, ranks are taken to keep in step.
 const IN_STEP_RATE: f64 = 1000.0;
@@ -40,9 +44,10 @@ pub struct Allowance {
 }
 
 /// The job's delay over that of its worst rank: between 1 and 2. A busy rank that keeps in step with
-/// a partner, and has no slack, waits out the partner's interruptions on top of its own.
+/// a partner, and has no slack, waits out the partner's interruptions on top of its own. That is
+/// assumed until the evidence shows otherwise.
 pub fn knock_on(evidence: &Evidence) -> f64 {
-    if evidence.ranks.len() < 2 {
+    if evidence.ranks.len() == 1 {
         return 1.0;
     }
     let slack = evidence.balance.max() - evidence.balance.mean();
@@ -75,7 +80,7 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Na
     let within = |length: Nanos| {
         let fair = AIM * budget * length as f64;
         let saved = AIM * budget * elapsed as f64 - cost.spent.0 as f64;
-        let allowance = (fair + saved - per_step as f64).clamp(0.25 * fair, 2.0 * fair);
+        let allowance = (fair + saved - per_step as f64).clamp(LEAST_ALLOWANCE * fair, 2.0 * fair);
         let affordable = match load {
             _ if budget >= 1.0 => f64::INFINITY,
             Some(load) => FOR_PROBE * allowance / load,
@@ -102,11 +107,17 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Na
     }
 }
 
-/// Each step costs the agents CPU time, whatever it measures. So once a search has had enough steps
-/// to find its way, one that has overspent makes its next step long enough to pay that back.
-pub fn least_length(steps: u32, budget: f64, elapsed: Nanos, cost: &Cost) -> Nanos {
-    let debt = cost.spent.0 as f64 - budget * elapsed as f64;
-    if steps < FREE_STEPS { 0 } else { ((debt / budget) as Nanos).min(LONGEST_REPAYMENT) }
+/// Each step costs the agents CPU time, whatever it measures, so a search that has overspent makes
+/// its next step longer to pay that back. Until it has had enough steps to find its way, it does
+/// so only within limits, and leaves its quick steps quick.
+pub fn least_length(wish: &Wish, steps: u32, budget: f64, elapsed: Nanos, spent: Nanos) -> Nanos {
+    let debt = spent as f64 - budget * elapsed as f64;
+    let longest = match wish.nanos.0 {
+        _ if steps >= FREE_STEPS => LONGEST_REPAYMENT,
+        ..QUICK_STEP => 0,
+        _ => EARLY_REPAYMENT,
+    };
+    ((debt / (budget * (1.0 - LEAST_ALLOWANCE * AIM))) as Nanos).min(longest)
 }
 
 #[cfg(test)]
@@ -119,12 +130,13 @@ mod tests {
 
     #[test]
     fn a_strategy_cannot_overspend_by_taking_many_short_steps() {
-        let (mut cost, mut elapsed) = (Cost::default(), 0);
+        let wish = Wish { nanos: Most(10 * MILLISECOND), ..Wish::default() };
+        let (mut spent, mut elapsed) = (0, 0);
         for steps in 0..100 {
-            elapsed += least_length(steps, 0.01, elapsed, &cost).max(10 * MILLISECOND);
-            cost.spent.0 += 2 * MILLISECOND;
+            spent += 2 * MILLISECOND;
+            elapsed += least_length(&wish, steps, 0.01, elapsed, spent).max(wish.nanos.0);
         }
-        assert!(ratio(cost.spent.0, elapsed) < 0.0102);
+        assert!(ratio(spent, elapsed) <= 0.01);
     }
 
     #[test]

@@ -170,10 +170,11 @@ impl<'a> Search<'a> {
             self.evidence.cost.functions = None;
         }
         let budget = budget::for_one_rank(self.settings.budget, &self.evidence);
+        let per_step = self.shared.1 + LEAF_STEP;
         let Allowance { length, probe_for, hertz, events } =
-            budget::allow(wish, budget, self.elapsed, &self.evidence.cost, self.shared.1 + LEAF_STEP);
+            budget::allow(wish, budget, self.elapsed, &self.evidence.cost, per_step);
         let steps = self.report.search.last().map_or(0, |step| step.step);
-        let least = budget::least_length(steps, budget, self.elapsed, &self.evidence.cost);
+        let least = budget::least_length(wish, steps, budget, self.elapsed, self.evidence.cost.spent.0 + per_step);
         let length = length.max(least.min(self.limit().saturating_sub(self.elapsed)));
         let step = wish.as_step(steps + 1);
         observer.step_begins(&step);
