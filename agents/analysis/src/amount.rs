@@ -8,7 +8,7 @@ use crate::merge::Merge;
 /// A window is cut into this many batches; two and three iterations divide it evenly.
 pub const BATCHES: usize = 6;
 /// Successive windows fill these in turn, so that the spread between windows shows too.
-const SLOTS: usize = 4 * BATCHES;
+pub const SLOTS: usize = 4 * BATCHES;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Amount {
@@ -28,6 +28,11 @@ impl Amount {
         let mut slots = [0; SLOTS];
         slots[window as usize * BATCHES % SLOTS..][..BATCHES].copy_from_slice(&batches);
         Self { total, slots }
+    }
+
+    /// For time that was cut into batches afterwards.
+    pub fn of_slots(slots: [Nanos; SLOTS]) -> Self {
+        Self { total: slots.iter().sum(), slots }
     }
 
     pub fn scaled(&self, factor: f64) -> Self {
@@ -65,7 +70,7 @@ pub fn ratio(part: u64, whole: u64) -> f64 {
 }
 
 /// Student's two-sided 95% quantile, by a fit that is within 3% for every degree of freedom.
-fn student(freedom: f64) -> f64 {
+pub(crate) fn student(freedom: f64) -> f64 {
     1.96 + 2.4 / freedom + 1.4 / freedom.powi(2) + 6.9 / freedom.powi(3)
 }
 

@@ -14,6 +14,7 @@ pub mod merge;
 pub mod node;
 pub mod observation;
 pub mod openmp;
+pub mod pace;
 pub mod property;
 pub mod protocol;
 pub mod strategy;

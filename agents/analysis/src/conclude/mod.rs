@@ -10,6 +10,7 @@ mod ledger;
 mod names;
 mod node;
 mod openmp;
+mod pace;
 mod profile;
 mod transfers;
 
@@ -198,7 +199,7 @@ impl<'a> Context<'a> {
             entered_ranks: coverage.entered.clone(),
             sampled_only_ranks: coverage.sampled_only.clone(),
             dropped_events: tally.dropped_events,
-            overhead: seconds(cost.spent.0) / measured.max(SHORTEST),
+            overhead: crate::budget::knock_on(self.evidence) * seconds(cost.spent.0) / measured.max(SHORTEST),
             mpi_without_site: unplaced / severity(&mut findings.iter()).max(f64::MIN_POSITIVE),
             clock_error_seconds: seconds(coverage.clock_error.0),
             notes: coverage.notes.iter().map(note).collect(),

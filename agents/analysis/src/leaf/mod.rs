@@ -25,6 +25,7 @@ use crate::evidence::{Evidence, Run, Tally};
 use crate::focus::{ALL_MATCHED, Focus};
 use crate::merge::{Least, Merge, Most, Table};
 use crate::observation::Observation;
+use crate::pace::{Course, Diary};
 use crate::protocol::{Mail, Reply, Scope, Timeline, Window};
 use crate::strategy::RankDigest;
 use crate::waits::blame::Instants;
@@ -48,6 +49,8 @@ struct RankState {
     closed: Account,
     with_open: Account,
     movement: Movement,
+    /// Kept for the ranks that represent the job.
+    diary: Option<Diary>,
     finished: Option<Nanos>,
 }
 
@@ -139,11 +142,15 @@ impl LeafAnalysis {
             state.with_open.add_sampled(split, sites.clone());
             crate::openmp::tally(&seen, number, profiled, &mut self.open);
             state.with_open.node.add(&seen, number, profiled, &mut self.open);
+            if scope.focus.represents(rank) {
+                state.diary.get_or_insert_default().note_samples(number, &seen);
+            }
 
             if let Some(window) = events.filter(|_| seen.span.length() > 0) {
                 let frame = frame(number, window, &seen, &traced.trace);
                 let is_whole_run = seen.began == Some(seen.span.start) && scope.finished.is_some();
                 let frame = if is_whole_run && !scope.is_burst { frame.uncut(window) } else { frame };
+                state.diary.iter_mut().for_each(|diary| diary.note_calls(&traced.trace, &frame));
                 let inbox = received.ranks.remove(&rank).unwrap_or_default();
                 let losses = traced.judge(&seen, scope, &frame, inbox, &mut self.open);
                 let whole = frame.whole(seen.threads.len().max(1)).total;
@@ -171,6 +178,11 @@ impl LeafAnalysis {
         evidence.tally.merge(self.open.clone());
         list_modules(&mut evidence);
         evidence
+    }
+
+    pub fn courses(&self) -> BTreeMap<Rank, Arc<Course>> {
+        let diaries = self.ranks.iter().filter_map(|(&rank, state)| Some((rank, state.diary.as_ref()?)));
+        diaries.map(|(rank, diary)| (rank, Arc::new(diary.course()))).collect()
     }
 
     pub fn timelines(&self) -> BTreeMap<Rank, Arc<Timeline>> {

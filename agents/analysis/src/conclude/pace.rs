@@ -1,0 +1,127 @@
+//! The job's pace, from the ranks' diaries.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rankscope_data::{Activity, MILLISECOND, Nanos, Rank, SECOND, Span, ThreadState, seconds, stable_hash};
+use rankscope_report::{self as report, FunctionShare, Pace, Period, Report, SitePeriod};
+
+use super::Context;
+use crate::amount::{Amount, SLOTS, ratio};
+use crate::merge::{Table, merged};
+use crate::pace::rhythm::{Series, rhythms};
+use crate::pace::{CALL, Course, Moment};
+
+/// The rhythm is looked for in this many of the latest instants of this many ranks.
+const MOST_INSTANTS: usize = 600;
+const MOST_LISTENED: usize = 4;
+/// Time off the CPU has no samples, so it is looked at about this often.
+const ASLEEP_STEP: Nanos = 8 * MILLISECOND;
+/// Rarer functions share one label.
+const MOST_LABELS: usize = 8;
+/// A function with this much of the time has its lines told apart.
+const DOMINANT: f64 = 0.8;
+const MOST_FUNCTIONS: usize = 200;
+
+impl Context<'_> {
+    /// `unbroken` says that the budget never switched the MPI probe off.
+    pub fn pace(&self, courses: &BTreeMap<Rank, Arc<Course>>, report: &Report, unbroken: bool) -> Pace {
+        // The last word on a hung job may be older than its diaries.
+        let known = |moment: &&Moment| self.places.contains_key(&moment.stack);
+        let ranks = courses.values().map(|course| course.moments.iter().filter(known).collect_vec());
+        let ranks = ranks.collect_vec();
+        let listened = ranks.iter().step_by(ranks.len().div_ceil(MOST_LISTENED).max(1));
+        let rhythms = rhythms(&listened.map(|moments| self.series(moments)).collect_vec());
+        let period = report.iteration_seconds.or(rhythms.first().map(|rhythm| rhythm.seconds));
+        let period = period.filter(|_| courses.values().all(|course| !course.shortened));
+
+        let times = self.evidence.tally.profiles.values().flatten();
+        let preempted = times.clone().filter(|(doing, _)| doing.1 == ThreadState::Preempted);
+        let is_whole_run = report.ledger.as_ref().is_some_and(|ledger| ledger.run_seconds.is_some());
+        Pace {
+            every_call: unbroken && self.evidence.coverage.entered == self.evidence.ranks && is_whole_run,
+            sites: self.site_periods(courses),
+            functions: period
+                .and_then(|period| self.whole_iterations(&ranks.concat(), period))
+                .unwrap_or_default(),
+            rhythms,
+            preempted: ratio(preempted.map(|time| time.1).sum(), times.map(|time| time.1).sum()),
+        }
+    }
+
+    fn site_periods(&self, courses: &BTreeMap<Rank, Arc<Course>>) -> Vec<SitePeriod> {
+        let mut lines: BTreeMap<report::Site, (Amount, Amount)> = BTreeMap::new();
+        for course in courses.values() {
+            let mut own: BTreeMap<_, Amount> = BTreeMap::new();
+            for (site, &calls) in course.rates.calls.iter().filter(|(_, calls)| calls.total > 0) {
+                let location = self.names.place(&[site.address]);
+                own.add(report::Site { call: site.call.to_string(), location }, calls);
+            }
+            own.into_iter().for_each(|(line, calls)| lines.add(line, (calls, course.rates.whole)));
+        }
+        let recurring =
+            lines.into_iter().filter(|(_, (calls, whole))| 2 * calls.batches_seen() > whole.batches_seen());
+        let periods = recurring.map(|(site, (calls, whole))| {
+            let rate = calls.share_of(&whole, None);
+            let margin = rate.margin / rate.value;
+            let spread = margin / 2.0 * (whole.batches_seen() as f64).sqrt();
+            SitePeriod { site, period: Period { seconds: seconds(CALL) / rate.value, margin, spread } }
+        });
+        periods.collect()
+    }
+
+    fn series(&self, moments: &[&Moment]) -> Series {
+        let leading = moments.iter().rev().filter(|moment| moment.leading);
+        let seen = leading.flat_map(|moment| instants(moment).rev().map(|at| (at, moment.stack)));
+        let seen = seen.take(MOST_INSTANTS).sorted().collect_vec();
+        let by_function = seen.iter().map(|&(_, id)| (self.stack(id).activity, &self.place(id).function));
+        let counts = by_function.clone().counts();
+        let labels = by_function.zip(&seen).map(|(function, &(_, id))| {
+            let place = self.place(id);
+            let part = place.line.map_or(place.offset.unwrap_or(0) / 128, u64::from);
+            (function, if counts[&function] as f64 > DOMINANT * seen.len() as f64 { part } else { 0 })
+        });
+        let common = labels.clone().counts().into_iter().sorted_by_key(|&(label, count)| (!count, label));
+        let common = common.take(MOST_LABELS).collect_vec();
+        let number = |label| common.iter().position(|entry| entry.0 == label).unwrap_or(MOST_LABELS);
+        seen.iter().zip(labels).map(|(&(at, _), label)| (seconds(at), number(label))).collect()
+    }
+
+    /// The functions' shares in batches of whole iterations. Batches that cut iterations differ
+    /// much more than the runs of a program do.
+    fn whole_iterations(&self, moments: &[&Moment], period: f64) -> Option<Vec<FunctionShare>> {
+        let start = moments.iter().map(|moment| moment.span.start).min()?;
+        let end = moments.iter().map(|moment| moment.span.end).max()?;
+        let period = period * SECOND as f64;
+        let iterations =
+            Some((end.saturating_sub(start) as f64 / period) as u64).filter(|&count| count >= 4)?;
+        let batches = iterations.min(SLOTS as u64);
+        let edge = |batch: u64| start + ((batch * iterations / batches) as f64 * period) as Nanos;
+        let spans: [Span; SLOTS] =
+            std::array::from_fn(|slot| Span::new(edge(slot as u64), edge(batches.min(slot as u64 + 1))));
+
+        let mut times: BTreeMap<Option<&String>, Amount> = BTreeMap::new();
+        for moment in moments {
+            let own = matches!(self.stack(moment.stack).activity, Activity::User | Activity::Io);
+            let function = own.then(|| &self.place(moment.stack).function);
+            times.add(function, Amount::of_slots(spans.map(|span| moment.span.within(span).length())));
+        }
+        let whole = merged(times.values().copied());
+        let shares = times.into_iter().filter_map(|(function, time)| {
+            let share = time.share_of(&whole, None);
+            Some(FunctionShare { function: function?.clone(), share: share.value, margin: share.margin })
+        });
+        Some(shares.sorted_by(|a, b| b.share.total_cmp(&a.share)).take(MOST_FUNCTIONS).collect())
+    }
+}
+
+/// When a thread is known to have been in a sample's stack.
+fn instants(moment: &Moment) -> impl DoubleEndedIterator<Item = Nanos> {
+    let asleep = moment.state != ThreadState::Running;
+    let cells =
+        if asleep { moment.span.start / ASLEEP_STEP..moment.span.end / ASLEEP_STEP + 1 } else { 0..0 };
+    let drawn = cells.map(|cell| cell * ASLEEP_STEP + stable_hash(&cell) % ASLEEP_STEP);
+    let inside = drawn.filter(|at| (moment.span.start..moment.span.end).contains(at));
+    inside.chain((!asleep).then_some(moment.at))
+}
