@@ -15,4 +15,4 @@ mod trace;
 pub use export::{Error, Format, export};
 pub use phrase::headline;
 pub use plain::plain;
-pub use text::{Style, text};
+pub use text::{Style, diff, text};

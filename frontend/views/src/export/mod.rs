@@ -1,6 +1,7 @@
 //! Writing a report in another format.
 
 mod cube;
+mod extrap;
 mod interner;
 mod otf2;
 mod perfetto;
@@ -35,6 +36,8 @@ pub enum Format {
     Perfetto,
     /// Sampled stacks for pprof
     Pprof,
+    /// A scaling study for Extra-P
+    Extrap,
 }
 
 impl Format {
@@ -49,13 +52,14 @@ impl Format {
             Self::Otf2 => "otf2",
             Self::Perfetto => "perfetto.json",
             Self::Pprof => "pb.gz",
+            Self::Extrap => "jsonl",
         }
     }
 
     /// Whether standard output, as it is now, can take this format.
     pub(crate) fn suits_stdout(self) -> bool {
         match self {
-            Self::Text | Self::Sarif | Self::Psc => true,
+            Self::Text | Self::Sarif | Self::Psc | Self::Extrap => true,
             Self::Html | Self::Cube | Self::Perfetto | Self::Pprof => !io::stdout().is_terminal(),
             Self::Otf2 => false,
         }
@@ -82,6 +86,15 @@ pub enum Error {
     NoProfile,
     #[error("the export would hold over {0} million values; use --format html or sarif, which keep ranges")]
     TooLarge(u64),
+    #[error("the report holds no scaling study; make one with `rankscope scale`")]
+    NoStudy,
+    #[error("the study has no point with enough cores; run it on more cores, or on fewer ranks")]
+    NoPoints,
+    #[error(
+        "this format needs the report of one job, from attach or run, but this is a scaling study; \
+         use --format text, html or extrap"
+    )]
+    NeedsJob,
     #[error(transparent)]
     Otf2(#[from] rankscope_otf2::Error),
 }
@@ -110,6 +123,8 @@ pub(crate) fn export_with(
             crate::text(report, Style { verbose, ..style }).into_bytes()
         }
         Format::Html => crate::html::page(report).into_bytes(),
+        Format::Extrap => extrap::lines(report.scaling.as_ref().ok_or(Error::NoStudy)?)?,
+        _ if report.scaling.is_some() => return Err(Error::NeedsJob),
         Format::Sarif => sarif::log(report),
         Format::Psc => psc::experiment(report)?,
         Format::Cube => cube::archive(report)?,

@@ -12,6 +12,7 @@ mod network;
 mod plot;
 mod ranks;
 mod search;
+mod study;
 mod timeline;
 mod totals;
 mod widgets;
@@ -28,6 +29,10 @@ type Section = fn(&Report) -> Option<Markup>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("History", history::section),
+    ("Scaling", study::scaling),
+    ("Losses", study::losses),
+    ("Models", study::models),
+    ("Failures", study::failures),
     ("Causes", causes::section),
     ("Network", network::section),
     ("Timeline", timeline::section),

@@ -52,3 +52,22 @@ pub fn omitted(all: usize, shown: usize) -> Markup {
         }
     }
 }
+
+/// Nothing, if it has no rows. The columns after the first `texts` hold numbers.
+pub fn table<const N: usize>(
+    titles: [&str; N],
+    texts: usize,
+    rows: impl Iterator<Item = [String; N]>,
+) -> Markup {
+    let mut rows = rows.peekable();
+    html! {
+        @if rows.peek().is_some() {
+            .card.rows tabindex="0" { table {
+                thead { tr { @for (column, title) in titles.iter().enumerate() { th.number[column >= texts] { (title) } } } }
+                @for row in rows {
+                    tr { @for (column, cell) in row.iter().enumerate() { td.number[column >= texts] { (cell) } } }
+                }
+            } }
+        }
+    }
+}

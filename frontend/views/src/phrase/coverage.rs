@@ -8,6 +8,9 @@ use crate::plain;
 
 /// Everything that limits the result, a sentence each.
 pub fn caveats(report: &Report) -> Vec<String> {
+    if let Some(study) = &report.scaling {
+        return study.notes.iter().map(|note| plain(note).into_owned()).collect();
+    }
     let coverage = &report.coverage;
     let mut caveats = Vec::new();
     if !report.complete && !matches!(report.verdict, Verdict::TooShort | Verdict::NotMeasurable) {

@@ -5,11 +5,14 @@ use rankscope_logp::units;
 use rankscope_report::network::Link;
 use rankscope_report::{CauseKind, Efficiency, Report, TimeSplit, Verdict};
 
-use super::{counted, function, losses, percent, seconds, stall};
+use super::{counted, function, losses, percent, seconds, stall, study};
 use crate::plain;
 
 /// `lmp, 2 ranks on 1 host, Open MPI 4.1.4. Measured for 3.1 s at 0.6% overhead.`
 pub fn job(report: &Report) -> String {
+    if let Some(scaling) = &report.scaling {
+        return study::setting(report, scaling);
+    }
     let job = &report.job;
     let name = if job.program.is_empty() { &job.command } else { &job.program };
     let mut size = counted(job.ranks.into(), "rank");
@@ -72,6 +75,9 @@ pub fn verdict(report: &Report) -> String {
     if let Some(network) = &report.network {
         return network_verdict(&network.link);
     }
+    if let Some(scaling) = &report.scaling {
+        return study::verdict(scaling);
+    }
     match report.verdict {
         Verdict::Healthy if report.coverage.missing_ranks.is_empty() => {
             "Healthy: no significant loss of time was found.".into()
@@ -116,11 +122,14 @@ pub fn headline(report: &Report) -> String {
             }
             _ => loss.title(),
         },
-        (Verdict::TooShort, None) if !report.complete && report.network.is_none() => match &report.efficiency
+        (Verdict::TooShort, None)
+            if !report.complete && report.network.is_none() && report.scaling.is_none() =>
         {
-            Some(efficiency) => format!("Parallel efficiency {}", percent(efficiency.parallel)),
-            None => "No result yet".into(),
-        },
+            match &report.efficiency {
+                Some(efficiency) => format!("Parallel efficiency {}", percent(efficiency.parallel)),
+                None => "No result yet".into(),
+            }
+        }
         _ => verdict(report).trim_end_matches('.').into(),
     }
 }

@@ -11,6 +11,7 @@ mod loss;
 mod names;
 mod search;
 mod stall;
+pub(crate) mod study;
 mod units;
 
 pub use coverage::{caveats, lines_hint};
@@ -22,4 +23,4 @@ pub use loss::{Blame, Loss, Part};
 pub use names::{function, place, property, ranks, relative};
 pub use search::{began, setting, step};
 pub use stall::{blockers, stall_doubt};
-pub use units::{bytes, count, counted, percent, seconds};
+pub use units::{bytes, count, counted, percent, precise_seconds, seconds, signed_percent};

@@ -12,11 +12,33 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// `+4.4%` or `-12%`.
+pub fn signed_percent(change: f64) -> String {
+    if change.abs() < 0.0995 {
+        format!("{:+.1}%", change * 100.0)
+    } else {
+        format!("{:+.0}%", change * 100.0)
+    }
+}
+
 /// `3.1 s` or `250 us`.
 pub fn seconds(seconds: f64) -> String {
+    in_unit(seconds, rounded)
+}
+
+/// `3.12 s` or `25.0 us`, for times that are compared with each other.
+pub fn precise_seconds(seconds: f64) -> String {
+    in_unit(seconds, |value| match value.abs() {
+        ..9.995 => format!("{value:.2}"),
+        ..99.95 => format!("{value:.1}"),
+        _ => format!("{value:.0}"),
+    })
+}
+
+fn in_unit(seconds: f64, show: fn(f64) -> String) -> String {
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")];
     match units.into_iter().find(|&(unit, _)| seconds.abs() >= unit * 0.9995) {
-        Some((unit, name)) => format!("{} {name}", rounded(seconds / unit)),
+        Some((unit, name)) => format!("{} {name}", show(seconds / unit)),
         None => "0 s".into(),
     }
 }

@@ -1,8 +1,10 @@
 //! The terminal report.
 
 mod causes;
+mod diff;
 mod screen;
 mod snippet;
+mod study;
 mod totals;
 
 use std::io::IsTerminal;
@@ -10,6 +12,7 @@ use std::os::fd::AsFd;
 
 use rankscope_report::{Report, Verdict};
 
+pub use self::diff::diff;
 use self::screen::{BAD, GOOD, Screen, UNSURE};
 use crate::phrase;
 
@@ -42,6 +45,10 @@ impl Style {
 /// The whole report, ending in a newline.
 pub fn text(report: &Report, style: Style) -> String {
     let mut screen = Screen::new(style);
+    if let Some(scaling) = &report.scaling {
+        study::study(&mut screen, report, scaling);
+        return screen.finish();
+    }
     history(&mut screen, report);
     screen.paragraph(&phrase::job(report));
     if let Some(network) = &report.network {

@@ -51,7 +51,18 @@ impl Screen {
 
     pub fn heading(&mut self, text: &str, ink: Ink) {
         self.gap();
+        self.title(text, ink);
+    }
+
+    pub fn title(&mut self, text: &str, ink: Ink) {
         self.wrapped(String::new(), 0, text, ink);
+    }
+
+    pub fn notes(&mut self, notes: &[String]) {
+        if !notes.is_empty() {
+            self.gap();
+        }
+        notes.iter().for_each(|note| self.entry("note", note));
     }
 
     /// Text beside a label of up to six letters, which may be empty.

@@ -71,7 +71,7 @@ pub fn setting(screen: &mut Screen, report: &Report) {
     screen.table(["of", "value"], 0, &rows);
 }
 
-fn located(report: &Report, location: &Location) -> String {
+pub fn located(report: &Report, location: &Location) -> String {
     let function = phrase::function(location);
     match &location.file {
         Some(file) => {
