@@ -132,6 +132,7 @@ impl<S: Source> Leaf<S> {
 fn to_root(seen: &mut Observation, clock: Clock) {
     let convert = |span: &mut Span| *span = Span::new(clock.to_root(span.start), clock.to_root(span.end));
     convert(&mut seen.span);
+    seen.began.iter_mut().chain(&mut seen.finished).for_each(|instant| *instant = clock.to_root(*instant));
     for sample in seen.threads.iter_mut().flat_map(|thread| &mut thread.samples) {
         convert(&mut sample.span);
         sample.at = clock.to_root(sample.at);

@@ -39,7 +39,7 @@ impl Estimate {
 }
 
 /// The two-sided 95% point of Student's t.
-fn student_t(freedom: usize) -> f64 {
+pub fn student_t(freedom: usize) -> f64 {
     const FIRST: [f64; 6] = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45];
     FIRST.get(freedom - 1).copied().unwrap_or(1.96 + 2.7 / freedom as f64)
 }

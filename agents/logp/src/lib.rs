@@ -15,7 +15,7 @@ mod tables;
 pub mod units;
 pub mod wire;
 
-pub use estimate::Estimate;
+pub use estimate::{Estimate, student_t};
 pub use model::{Model, loggp};
 pub use results::{Curve, Quantity, Results, Tool};
 pub use tables::{advice, tables};

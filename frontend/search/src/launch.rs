@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use rankscope_link::{Arrival, Lobby, Mode};
+use rankscope_link::{Arrival, Gate, Lobby, Mode};
 use rankscope_process::{job_of, job_so_far};
 use rankscope_report::Report;
 use rankscope_tree::cluster;
@@ -26,21 +26,32 @@ pub struct Launch<'a> {
     settings: &'a Settings,
     command: &'a [OsString],
     lobby: Lobby,
+    gate: Option<Gate>,
 }
 
 impl<'a> Launch<'a> {
     pub fn prepare(settings: &'a Settings, command: &'a [OsString]) -> anyhow::Result<Self> {
-        let strategy = settings.check()?;
-        let mut lobby = Lobby::open(match strategy.manner() {
+        Self::behind(None, settings, command)
+    }
+
+    /// For a run that exists only to be measured: its ranks wait at the end of `MPI_Init` until the
+    /// first window is open. Ranks on other hosts cannot, and would be seen to wait for these.
+    pub fn prepare_held(settings: &'a Settings, command: &'a [OsString]) -> anyhow::Result<Self> {
+        Self::behind((!cluster::may_leave_this_host(command)).then(Gate::default), settings, command)
+    }
+
+    fn behind(gate: Option<Gate>, settings: &'a Settings, command: &'a [OsString]) -> anyhow::Result<Self> {
+        let mode = match settings.check()?.manner() {
             manner if manner.stays_outside => Mode::Off,
             manner if manner.totals_only => Mode::Count,
             _ => Mode::Events,
-        })?;
+        };
+        let mut lobby = Lobby::open_with(mode, gate.as_ref())?;
         if let Some(folder) = cache_folder().filter(|_| cluster::may_leave_this_host(command)) {
             // Without it, ranks on other hosts are entered as in an attach.
             lobby.share_through(&folder).unwrap_or_else(|error| tracing::debug!(%error));
         }
-        Ok(Self { settings, command, lobby })
+        Ok(Self { settings, command, lobby, gate })
     }
 
     /// The variables to add to the command's environment.
@@ -55,6 +66,7 @@ impl<'a> Launch<'a> {
         placement: &Placement,
         observer: &mut dyn Observer,
     ) -> anyhow::Result<Report> {
+        let gate = self.gate.take();
         let mut session = self.await_job(pid, placement, observer)?;
         if session.job.command.is_empty() {
             let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
@@ -65,7 +77,7 @@ impl<'a> Launch<'a> {
                 .into();
             session.job.command = words.join(" ");
         }
-        Search::new(&mut session, self.settings)?.for_whole_run().run(observer)
+        Search::new(&mut session, self.settings)?.for_whole_run(gate).run(observer)
     }
 
     fn await_job(

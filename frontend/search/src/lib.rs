@@ -14,4 +14,4 @@ mod whereabouts;
 pub use launch::Launch;
 pub use search::{Observer, Search};
 pub use session::{Session, ThreadGroup, Traffic};
-pub use settings::{Choice, Settings};
+pub use settings::{Choice, Settings, duration, percentage, read_network};

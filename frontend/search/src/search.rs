@@ -9,6 +9,7 @@ use rankscope_analysis::evidence::Evidence;
 use rankscope_analysis::protocol::{self, Order, Reply, Window};
 use rankscope_analysis::strategy::{Digest, MpiProbe, Wish};
 use rankscope_data::{MILLISECOND, Nanos, RankSet, seconds};
+use rankscope_link::Gate;
 use rankscope_logp::Model;
 use rankscope_report::{Agents, Report, Step, Verdict};
 use rankscope_script::Strategy;
@@ -68,6 +69,8 @@ pub struct Search<'a> {
     counted_until: Nanos,
     cpu_at_start: Nanos,
     partly_counted: bool,
+    /// Holds the ranks at their start until the first window is open.
+    gate: Option<Gate>,
 }
 
 #[derive(PartialEq)]
@@ -105,13 +108,14 @@ impl<'a> Search<'a> {
             counted_until: 0,
             cpu_at_start: 0,
             partly_counted: false,
+            gate: None,
         })
     }
 
     /// For a job that was started with the probe in it: the search lasts as long as the job.
-    pub fn for_whole_run(mut self) -> Self {
+    pub fn for_whole_run(mut self, gate: Option<Gate>) -> Self {
         (self.digest.held, self.digest.enter) = (true, true);
-        self
+        Self { gate, ..self }
     }
 
     /// Leaves every probe off.
@@ -197,6 +201,7 @@ impl<'a> Search<'a> {
         };
         self.partly_counted |= probe_for.is_some();
         self.session.ask(Order::Begin(self.window.clone()))?;
+        self.gate = None;
         self.counted_until = start;
         Ok(start + length)
     }
@@ -272,8 +277,9 @@ impl<'a> Search<'a> {
     }
 
     fn add_stacks(&mut self) {
-        Context::new(&self.evidence, &self.session.names, None, self.report.job.ranks)
-            .add_stacks(&mut self.report.profile);
+        let context = Context::new(&self.evidence, &self.session.names, None, self.report.job.ranks);
+        context.add_stacks(&mut self.report.profile);
+        self.report.ledger = Some(context.ledger());
     }
 
     /// The CPU time of the frontend and the relays.

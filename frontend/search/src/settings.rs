@@ -1,6 +1,6 @@
 //! The options of a search.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -71,12 +71,13 @@ impl Settings {
     }
 
     pub fn network_model(&self) -> anyhow::Result<Option<Model>> {
-        let Some(path) = &self.network else { return Ok(None) };
-        let model = Report::read(path)?.network.as_ref().and_then(Model::new);
-        model
-            .map(Some)
-            .with_context(|| format!("{path:?} holds no network measurement; make one with `rankscope net`"))
+        self.network.as_deref().map(read_network).transpose()
     }
+}
+
+pub fn read_network(path: &Path) -> anyhow::Result<Model> {
+    let model = Report::read(path)?.network.as_ref().and_then(Model::new);
+    model.with_context(|| format!("{path:?} holds no network measurement; make one with `rankscope net`"))
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -84,7 +85,7 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
     // A bare number could be a fraction or a percentage.
     let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     let percent = percent.filter(|percent| *percent > 0.0 && *percent <= 100.0);
@@ -93,7 +94,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage above 0% and up to 100%, with its sign: 1%")
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("give a time above zero, such as 500ms, 4s or 2min")

@@ -8,6 +8,7 @@ mod man_pages;
 mod ps;
 mod replay;
 mod run;
+mod scale;
 mod serve;
 mod stacks;
 mod strategies;
@@ -34,6 +35,8 @@ pub enum Command {
     Report(rankscope_views::command::Args),
     /// Compare two reports of one kind
     Diff(diff::Args),
+    /// Explain why a program stops scaling, from a few runs
+    Scale(Box<scale::Args>),
     /// Measure the network between ranks
     Net(rankscope_net_command::net::Args),
     /// Show findings in an editor, as a language server on standard input and output
@@ -66,6 +69,7 @@ impl Command {
             Self::Top(args) => top::run(args),
             Self::Report(args) => rankscope_views::command::run(args),
             Self::Diff(args) => diff::run(args),
+            Self::Scale(args) => scale::run(*args),
             Self::Net(args) => rankscope_net_command::net::run(args),
             Self::Lsp => rankscope_lsp::run().map(|()| ExitCode::SUCCESS),
             Self::Strategies(args) => strategies::run(args),

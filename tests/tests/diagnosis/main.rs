@@ -17,4 +17,5 @@ mod lammps;
 mod languages;
 mod openmp;
 mod properties;
+mod scaling;
 mod waits;
