@@ -62,6 +62,8 @@ impl Report {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let header: Header = serde_json::from_slice(bytes).map_err(|error| match error.classify() {
             Category::Eof => Problem::Truncated,
+            // As after an edit by hand.
+            _ if begins_like_a_report(bytes) => Problem::Damaged(error.to_string()),
             _ => Problem::Foreign,
         })?;
         if header.format > FORMAT {
@@ -119,6 +121,11 @@ impl Report {
                 })
             })
     }
+}
+
+fn begins_like_a_report(bytes: &[u8]) -> bool {
+    let start = br#"{"format":1,"#;
+    bytes.iter().filter(|byte| !byte.is_ascii_whitespace()).take(start.len()).eq(start)
 }
 
 fn read_bounded(path: &Path) -> Result<Vec<u8>, Problem> {

@@ -29,6 +29,7 @@ fn a_report_that_is_truncated_foreign_or_newer() {
     for (contents, words) in [
         (r#"{"format": 1, "job": {"ranks": 4, "comm"#, "ends too early"),
         (r#"{"name": "left-pad"}"#, "is not a rankscope report"),
+        ("{\n  \"format\": 1,\n  \"job\": {},\n}", "trailing comma at line 4"),
         ("\u{7f}ELF", "is not a rankscope report"),
         (r#"{"format": 99, "job": {}}"#, "use a newer one"),
     ] {

@@ -22,6 +22,13 @@ pub fn split(line: &str) -> Vec<&str> {
     parts.into_iter().map(|part| part.trim_matches(',')).filter(|part| !part.is_empty()).collect()
 }
 
+/// In a spreadsheet's row that begins with a size, the cell after it.
+pub fn cell_beside_size(line: &str) -> Option<&str> {
+    let mut cells = line.split([',', ';']).map(|cell| cell.trim().trim_matches('"'));
+    cells.next()?.parse::<u64>().ok()?;
+    cells.next()
+}
+
 /// A number that is not negative, as it was printed.
 #[derive(Clone, Copy)]
 pub struct Number {

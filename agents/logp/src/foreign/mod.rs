@@ -79,6 +79,11 @@ fn read_line(line: &str, header: &mut osu::Header) -> Result<Option<Row>, Fault>
     if fields.contains(&"times") {
         return netpipe::screen_row(&fields);
     }
+    if let Some(cell) = fields::cell_beside_size(&line).filter(|_| header.names_columns())
+        && !cell.starts_with(char::is_numeric)
+    {
+        return Err(Fault::NotANumber(cell.into()));
+    }
     let is_figure_missing = header.names_columns() && fields.len() == 2 && fields::size(fields[0]).is_ok();
     let Some(numbers) = Number::row(&fields)?.or(is_figure_missing.then_some(2)) else {
         return header.read(&line).map(|()| None);

@@ -53,6 +53,8 @@ fn what_is_ambiguous_or_damaged_is_refused_with_its_line() {
         ("8 1.00 50000.0".into(), Error::Line(1, Fault::UnknownColumns)),
         (latency("8 1.0o"), Error::Line(2, Fault::NotANumber("1.0o".into()))),
         (latency("8,n/a"), Error::Line(2, Fault::NotANumber("n/a".into()))),
+        (latency("8,\n16,1.00"), Error::Line(2, Fault::NotANumber("".into()))),
+        (latency("8;about 1.00"), Error::Line(2, Fault::NotANumber("about 1.00".into()))),
         (latency("8 -1.00"), Error::Line(2, Fault::NotANumber("-1.00".into()))),
         (latency("8 1,234"), Error::Line(2, Fault::AmbiguousComma("1,234".into()))),
         (latency("8 1.00\n16 1.00\n8 2.00"), Error::Line(4, Fault::SecondRun(8))),
