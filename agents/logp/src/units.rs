@@ -13,8 +13,9 @@ pub fn size(bytes: u64) -> String {
 
 /// Reads `4096`, `64k`, `8 MB` or `1.5GiB`; every unit is a power of 1024.
 pub fn parse_size(text: &str) -> Option<u64> {
-    let (number, unit) = number_and_unit(text)?;
-    let shift = match unit.as_str() {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let number: f64 = number.trim().parse().ok().filter(|number| *number >= 0.0)?;
+    let shift = match unit.trim().to_lowercase().as_str() {
         "" | "b" | "bytes" => 0,
         "k" | "kb" | "kib" => 10,
         "m" | "mb" | "mib" => 20,
@@ -22,24 +23,6 @@ pub fn parse_size(text: &str) -> Option<u64> {
         _ => return None,
     };
     Some((number * (1u64 << shift) as f64) as u64)
-}
-
-/// Reads `30`, `2.5s`, `500ms`, `5m` or `1h`.
-pub fn parse_seconds(text: &str) -> Option<f64> {
-    let (number, unit) = number_and_unit(text)?;
-    match unit.as_str() {
-        "ms" => Some(number / 1e3),
-        "" | "s" => Some(number),
-        "m" | "min" => Some(number * 60.0),
-        "h" => Some(number * 3600.0),
-        _ => None,
-    }
-}
-
-fn number_and_unit(text: &str) -> Option<(f64, String)> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let number = number.trim().parse().ok().filter(|number| *number >= 0.0)?;
-    Some((number, unit.trim().to_lowercase()))
 }
 
 pub fn time(seconds: f64) -> String {

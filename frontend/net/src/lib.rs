@@ -6,6 +6,7 @@ pub mod diff;
 mod launcher;
 pub mod net;
 mod program;
+mod transcript;
 
 use std::io::{self, Write};
 

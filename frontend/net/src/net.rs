@@ -2,31 +2,30 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
 use indicatif::ProgressBar;
 use rankscope_logp::wire::{Message, Plan};
 use rankscope_report::Report;
 use rankscope_report::network::Method;
 
 use crate::launcher::{Heard, Launcher};
-use crate::program::{self, HOW_TO_BUILD, NAME};
+use crate::program::{self, NAME};
+use crate::transcript::Transcript;
 
 const LARGEST_MESSAGE: u64 = 1 << 30;
 const LONGEST_SECONDS: f64 = 1e6;
 
 #[derive(clap::Args)]
+#[group(id = "measurement")]
 pub struct Args {
-    /// The report file [default: a new name each time]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
     /// The largest message, up to 1GiB [default: 256MiB, or less on a slow link]
     #[arg(long, value_name = "SIZE", value_parser = parse_max_size)]
     max_size: Option<u64>,
     /// The time to spend on each kind of link; more gives narrower intervals
-    #[arg(long, visible_alias = "duration", default_value = "2.5s", value_parser = parse_duration)]
+    #[arg(long, visible_alias = "duration", value_name = "TIME", default_value = "2.5s", value_parser = parse_duration)]
     seconds: Duration,
     /// Measure each gap by saturating the link: slow, and meant as a cross-check
     #[arg(long)]
@@ -38,24 +37,21 @@ pub struct Args {
     #[arg(long)]
     all_pairs: bool,
     /// Stop the launcher when the measurement makes no progress for this long
-    #[arg(long, value_name = "SECONDS", default_value = "30s", value_parser = parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
     timeout: Duration,
     /// The rankscope-net to start [default: the one on PATH, or beside rankscope]
     #[arg(long, value_name = "FILE", env = "RANKSCOPE_NET")]
     program: Option<PathBuf>,
     /// The command that starts ranks, without a program: mpirun -n 2
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     launcher: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+/// The report that it gives has a network.
+pub fn measure(args: &Args) -> anyhow::Result<Report> {
     let measured_at = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
-    let default_output = || format!("rankscope-net-{measured_at}-{}.json", std::process::id()).into();
-    let output = args.output.clone().unwrap_or_else(default_output);
-    check_writable(&output)?;
-
     let start = Instant::now();
-    let mut report = measure(&args)?;
+    let mut report = launch(args)?;
     let words: Vec<_> = args.launcher.iter().map(|word| word.to_string_lossy()).collect();
     report.seconds = start.elapsed().as_secs_f64();
     report.job.command = words.join(" ");
@@ -64,26 +60,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         report.network.as_mut().with_context(|| format!("{NAME} sent a report without a network"))?;
     network.environment.insert("launcher".into(), report.job.command.clone());
 
-    // Either may fail, and the other must still keep the result.
-    let printed = crate::print(&rankscope_logp::tables(network));
-    report.write(&output)?;
-    eprintln!("Measured in {:.1} s. The report is in {output:?}.", report.seconds);
-    printed.context("the tables cannot be printed")?;
-    Ok(ExitCode::SUCCESS)
+    Ok(report)
 }
 
-/// Refuses before an allocation is spent on a result that could not be kept.
-fn check_writable(output: &Path) -> anyhow::Result<()> {
-    ensure!(!output.is_dir(), "{output:?} is a folder; give --output the name of a file");
-    if !output.exists() {
-        let output = std::path::absolute(output)?;
-        let trial = tempfile::tempfile_in(output.parent().unwrap_or(&output));
-        trial.with_context(|| format!("{output:?} cannot be written; choose another place with --output"))?;
-    }
-    Ok(())
-}
-
-fn measure(args: &Args) -> anyhow::Result<Report> {
+fn launch(args: &Args) -> anyhow::Result<Report> {
     let plan = Plan {
         method: if args.saturate { Method::Saturation } else { Method::Fast },
         max_bytes: args.max_size,
@@ -129,73 +109,18 @@ fn measure(args: &Args) -> anyhow::Result<Report> {
     transcript.into_report(&format!("the launcher {name:?} {ending}"), exit.is_none())
 }
 
-/// What the ranks have said.
-#[derive(Default)]
-struct Transcript {
-    /// How many processes found themselves alone, their MPI, and how many the launcher started.
-    alone: Option<(u32, String, u32)>,
-    doing: Option<String>,
-    json: String,
-    is_done: bool,
-    is_garbled: bool,
-}
-
-impl Transcript {
-    fn add(&mut self, message: Option<Message>, spinner: &ProgressBar) {
-        match message {
-            Some(Message::Alone { mpi, launched }) => {
-                self.alone.get_or_insert((0, mpi, launched.unwrap_or(1))).0 += 1;
-            }
-            Some(Message::Progress(doing)) => {
-                spinner.set_message(doing.escape_debug().to_string());
-                self.doing = Some(doing);
-            }
-            Some(Message::Piece(piece)) => self.json += &piece,
-            Some(Message::Done) => self.is_done = true,
-            None => self.is_garbled = true,
-        }
-    }
-
-    fn into_report(self, ending: &str, hung: bool) -> anyhow::Result<Report> {
-        if self.is_done || (self.is_garbled && !self.json.is_empty()) {
-            return Report::parse(self.json.as_bytes()).ok().context(
-                "the launcher changed the ranks' output on its way; leave out options that tag or merge it",
-            );
-        }
-        match (self.alone, self.doing) {
-            (Some((count, mpi, launched)), _) if count.max(launched) > 1 => bail!(
-                "the launcher started {} processes, but each was alone in its MPI world: {NAME} was built for \
-                 {mpi:?}, and the launcher is another MPI's (or srun lacks the right --mpi option). {HOW_TO_BUILD}",
-                count.max(launched)
-            ),
-            (Some(_), _) => bail!(
-                "the launcher started one rank, and measuring a network takes at least two: \
-                 rankscope net -- mpirun -n 2"
-            ),
-            (None, Some(doing)) if hung => bail!(
-                "{ending} at {doing:?}. Check that the hosts reach each other on the interface that MPI chose; \
-                 on a very slow link, raise --timeout"
-            ),
-            (None, Some(doing)) => bail!("{ending} at {doing:?}; its own messages above may say why"),
-            (None, None) if hung => bail!(
-                "{ending} before any rank had started. Check that it can run `hostname`; \
-                 if it waits in a queue, raise --timeout"
-            ),
-            (None, None) => bail!(
-                "{ending} before any rank had started; its own messages above may say why. If it runs other MPI \
-                 programs, {NAME} is missing on a host or was built for another MPI. {HOW_TO_BUILD}"
-            ),
-        }
-    }
-}
-
 fn parse_max_size(text: &str) -> Result<u64, String> {
     let bytes = Some(crate::parse_size(text)?).filter(|bytes| (1..=LARGEST_MESSAGE).contains(bytes));
     bytes.ok_or_else(|| "give a size from 1 byte to 1GiB".into())
 }
 
 fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = rankscope_logp::units::parse_seconds(text)
+    let with_unit = || Some(humantime::parse_duration(&text.to_lowercase()).ok()?.as_secs_f64());
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .or_else(with_unit)
         .filter(|seconds| (1e-3..=LONGEST_SECONDS).contains(seconds));
     seconds
         .map(Duration::from_secs_f64)

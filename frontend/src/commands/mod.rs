@@ -5,6 +5,7 @@ mod completions;
 mod diff;
 mod doctor;
 mod man_pages;
+mod net;
 mod ps;
 mod replay;
 mod run;
@@ -38,7 +39,7 @@ pub enum Command {
     /// Explain why a program stops scaling, from a few runs
     Scale(Box<scale::Args>),
     /// Measure the network between ranks
-    Net(rankscope_net_command::net::Args),
+    Net(net::Args),
     /// Show findings in an editor, as a language server on standard input and output
     Lsp,
     /// List the search strategies
@@ -70,7 +71,7 @@ impl Command {
             Self::Report(args) => rankscope_views::command::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Scale(args) => scale::run(*args),
-            Self::Net(args) => rankscope_net_command::net::run(args),
+            Self::Net(args) => net::run(args),
             Self::Lsp => rankscope_lsp::run().map(|()| ExitCode::SUCCESS),
             Self::Strategies(args) => strategies::run(args),
             Self::Serve(args) => serve::run(args),
