@@ -76,6 +76,12 @@ impl Event {
         unsafe { libc::ioctl(self.descriptor.as_raw_fd(), abi::PERIOD as _, &raw const period) };
     }
 
+    /// The thread's time on a CPU while the event was on.
+    pub fn cpu_time(&self) -> Option<Nanos> {
+        let mut count = [0; size_of::<Nanos>()];
+        nix::unistd::read(&self.descriptor, &mut count).ok().map(|_| Nanos::from_ne_bytes(count))
+    }
+
     pub fn has_news(&self) -> bool {
         self.ring.has_news()
     }

@@ -45,6 +45,10 @@ pub fn of(thread: &Thread) -> Nanos {
     // A reading of Python's frames interrupts twice: to arm the timer, and when it fires.
     let readings = thread.script.as_ref().map_or(0, |script| script.readings);
     let interrupts = thread.ticks + thread.timeline.work.hidden + 2 * readings;
-    // Each turn on the CPU sets and cancels the timer, at a quarter of the cost of its firing.
-    interrupts * *INTERRUPT + thread.timeline.totals.turns * *INTERRUPT / 4
+    interrupts * *INTERRUPT + of_turns(thread.timeline.totals.turns) + thread.cost_of_checks
+}
+
+/// Each turn on the CPU sets and cancels the timer, at a quarter of the cost of its firing.
+pub fn of_turns(turns: u64) -> Nanos {
+    turns * *INTERRUPT / 4
 }

@@ -1,6 +1,7 @@
 //! Follows the threads of one process.
 
 mod cost;
+mod hectic;
 mod limits;
 mod process;
 mod sampler;

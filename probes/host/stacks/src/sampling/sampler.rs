@@ -1,10 +1,12 @@
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 use std::{fs, io};
 
 use rankscope_data::{CodeAddress, MILLISECOND, Nanos, ThreadSamples};
 
+use super::hectic::CHECK_LENGTH;
 use super::process::Process;
 use super::task::Task;
 use super::thread::Thread;
@@ -75,7 +77,23 @@ impl Sampler {
     /// step with the program.
     pub fn poll(&mut self) {
         if self.hertz > 0.0 {
-            self.poll_threads();
+            let (hertz, time) = (self.hertz, self.poll_threads());
+            self.threads.iter_mut().for_each(|thread| thread.begin_check(&mut self.process, hertz, time));
+        }
+    }
+
+    /// Ends the spot checks that a poll has begun, after the moment that they need. Left to the next
+    /// poll, they would slow their threads down.
+    pub fn end_checks<'a>(samplers: impl IntoIterator<Item = &'a mut Sampler>) {
+        let samplers: Vec<_> = samplers
+            .into_iter()
+            .filter(|sampler| sampler.threads.iter().any(Thread::is_being_checked))
+            .collect();
+        if !samplers.is_empty() {
+            std::thread::sleep(Duration::from_nanos(CHECK_LENGTH));
+        }
+        for Sampler { threads, process, .. } in samplers {
+            threads.iter_mut().for_each(|thread| thread.end_check(process));
         }
     }
 

@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use rankscope_data::Nanos;
 
+use crate::timeline::Scheduled;
 use crate::x86_64::Registers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,14 @@ impl Task {
             (count("syscr:")? + count("syscw:")?) * CALL
                 + (count("rchar:")? + count("wchar:")?) / BYTES_A_NANOSECOND,
         )
+    }
+
+    pub fn scheduled(&self) -> Option<Scheduled> {
+        let text = fs::read_to_string(format!("{}/schedstat", self.folder)).ok()?;
+        let mut numbers = text.split_ascii_whitespace().map(|number| number.parse().ok());
+        let totals = Scheduled { ran: numbers.next()??, queued: numbers.next()??, turns: numbers.next()?? };
+        // A kernel that does not keep them gives zeros.
+        (totals.turns > 0).then_some(totals)
     }
 
     pub fn look(&mut self) -> Look {

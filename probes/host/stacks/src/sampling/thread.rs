@@ -2,6 +2,7 @@
 
 use rankscope_data::{Activity, MILLISECOND, Nanos, SECOND, Sample};
 
+use super::hectic::{Pace, SpotChecks};
 use super::now;
 use super::process::Process;
 use super::script::{NATIVE_SHARE, Script};
@@ -31,7 +32,11 @@ pub struct Thread {
     pub timeline: Timeline,
     /// Present if the thread runs Python.
     pub script: Option<Script>,
+    pub cost_of_checks: Nanos,
     event: Option<Event>,
+    pace: Pace,
+    /// Present while the thread is too hectic for an event.
+    checks: Option<SpotChecks>,
     glimpses: Option<Glimpses>,
     last_look: Look,
     demand: Demand,
@@ -56,7 +61,10 @@ impl Thread {
             ticks: 0,
             timeline: Timeline::default(),
             script: None,
+            cost_of_checks: 0,
             event: None,
+            pace: Pace::default(),
+            checks: None,
             glimpses: None,
             last_look: Look::Gone,
             demand: Demand::default(),
@@ -123,9 +131,20 @@ impl Thread {
     }
 
     pub fn poll(&mut self, process: &mut Process, demand: Demand, time: Nanos) {
+        let turns = self.timeline.totals.turns;
         self.drain(process);
+        self.end_check(process);
         if demand.hertz == 0.0 || !self.is_followed() {
             return self.stop(time);
+        }
+        if self.checks.is_none() {
+            self.pace.add(self.timeline.totals.turns - turns, demand.hertz, time);
+        }
+        if self.pace.is_hectic() != self.checks.is_some() {
+            self.change_ways(time);
+        }
+        if self.checks.is_some() {
+            return;
         }
         self.timeline.catch_up(time);
         let share = if self.script.is_some() { NATIVE_SHARE } else { 1.0 };
@@ -146,6 +165,38 @@ impl Thread {
                 script.read(self.tid, &mut self.task, process, demand.hertz, time);
             }
         }
+    }
+
+    /// Between an event and spot checks.
+    fn change_ways(&mut self, time: Nanos) {
+        let checks = self.pace.is_hectic().then(|| SpotChecks::new(&self.task, time)).flatten();
+        if checks.is_some() || self.checks.is_some() {
+            self.stop(time);
+            (self.checks, self.restless_until) = (checks, time + RESTLESS_FOR);
+        }
+    }
+
+    pub fn begin_check(&mut self, process: &mut Process, hertz: f64, time: Nanos) {
+        let Some(mut checks) = self.checks.take_if(|checks| checks.is_due(time)) else { return };
+        let asleep = self.stack_at_rest(process).1.map(|unwound| process.present_stack(self.tid, &unwound));
+        let placeholder = || Some(process.placeholders(self.role).asleep);
+        checks.shares.asleep = asleep.or(checks.shares.asleep.take()).or_else(placeholder);
+        self.pace.add(checks.take(&self.task, time, &mut self.samples), hertz, time);
+        self.cost_of_checks += checks.begin(self.tid, hertz, time);
+        self.checks = Some(checks);
+    }
+
+    pub fn is_being_checked(&self) -> bool {
+        self.checks.as_ref().is_some_and(SpotChecks::is_under_way)
+    }
+
+    pub fn end_check(&mut self, process: &mut Process) {
+        let read = |event: &mut Event| {
+            let unwound = process.first_sample(event)?;
+            let stack = process.stack(&unwound);
+            Some((unwound, stack))
+        };
+        self.checks.as_mut().and_then(|checks| checks.end(read)).inspect(|unwound| self.learn_from(unwound));
     }
 
     fn drain(&mut self, process: &mut Process) {
@@ -186,6 +237,9 @@ impl Thread {
         }
         if let Some(mut glimpses) = self.glimpses.take() {
             glimpses.take(time, &mut self.samples);
+        }
+        if let Some(mut checks) = self.checks.take() {
+            checks.take(&self.task, time, &mut self.samples);
         }
         self.script.iter_mut().for_each(Script::stop);
         self.task.close();
@@ -288,7 +342,10 @@ impl Thread {
         if let Some(glimpses) = &mut self.glimpses {
             glimpses.take(time, &mut samples);
         }
-        // They are out of order only if the thread has changed between the two ways of following it.
+        if let Some(checks) = &mut self.checks {
+            checks.take(&self.task, time, &mut samples);
+        }
+        // They are out of order only if the thread has changed between ways of following it.
         samples.sort_by_key(|sample| sample.span.start);
         // A stack stands for time on both sides of a context switch, but was seen on only one.
         samples

@@ -2,6 +2,7 @@
 
 mod axis;
 mod glimpses;
+mod shares;
 mod sleeps;
 mod switches;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use axis::Axis;
 pub use glimpses::Glimpses;
 use rankscope_data::{Nanos, Sample, Span, Stack, ThreadState};
+pub use shares::{Scheduled, Shares};
 pub use switches::{Placeholders, Timeline, Totals};
 
 /// Adds a sample that was seen `at` an instant, or else in its middle. Without a stack there is a gap.
