@@ -1,12 +1,12 @@
 //! What the OpenMP probe adds to each construct, from alternating slices of one run.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use rankscope_data::{CodeAddress, ModuleId};
 use rankscope_link::{Link, Lobby, Mode};
-use rankscope_tests::{OpenMp, Program, Turn, wait_until};
+use rankscope_tests::{OpenMp, Program, Row, Table, Turn, median, wait_until};
 
 const CONSTRUCTS: [&str; 7] = ["region", "barrier", "single", "chunk", "critical", "lock", "task"];
 const COUNT: usize = 4_000;
@@ -56,14 +56,9 @@ impl Subject {
     }
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-fn main() {
+fn main() -> ExitCode {
     let _turn = Turn::take();
-    let mut worst: f64 = 0.0;
+    let mut table = Table::default();
     for (runtime, threads) in [(OpenMp::Gnu, 1), (OpenMp::Llvm, 1), (OpenMp::Gnu, 2), (OpenMp::Llvm, 2)] {
         let mut subject = Subject::start(runtime, threads);
         // libomp gives a team of one its whole loop as a single chunk.
@@ -74,13 +69,14 @@ fn main() {
                 (off, subject.slice(construct, true) - off)
             };
             let (off, added): (Vec<_>, Vec<_>) = (0..SLICES).map(pair).unzip();
-            let (off, added) = (median(off), median(added));
-            println!("{runtime:?}, team of {threads}, {construct:8} {off:7.1} ns, {added:+6.1} ns when on");
-            // In a team, threads that meet or queue also pay for each other's delay.
-            worst = worst.max(if threads == 1 { added } else { 0.0 });
+            let what = format!("OpenMP probe: added to a {construct}, {runtime:?}, team of {threads}");
+            table.add(
+                Row::new(what, median(added), "ns")
+                    .beside("the construct itself", median(off))
+                    .at_most(MOST_NANOS),
+            );
         }
         subject.child.wait().unwrap();
     }
-    println!("When off, calls went straight to the runtime. When on, a thread paid at most {worst:.1} ns.");
-    assert!(worst <= MOST_NANOS, "the target is {MOST_NANOS} ns");
+    table.finish()
 }

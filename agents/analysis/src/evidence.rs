@@ -60,6 +60,7 @@ impl Evidence {
             .keys()
             .chain(traced.sites.keys())
             .chain(bursts.traced.sites.keys())
+            .chain(self.node.file_calls.keys().map(|key| &key.0))
             .chain(self.calls.keys());
         let constructs = threads.keys().filter_map(|&(_, spot)| spot?.1);
         let constructs = constructs.chain(stacks.values().filter_map(|stack| stack.region?.outlined));

@@ -31,6 +31,7 @@ pub struct LocalProbe {
 pub const LOCAL_PROBES: &[LocalProbe] = &[
     LocalProbe { name: "openmp", enters: true },
     LocalProbe { name: "io", enters: false },
+    LocalProbe { name: "io-calls", enters: true },
     LocalProbe { name: "node", enters: false },
     LocalProbe { name: "faults", enters: false },
     LocalProbe { name: "counters", enters: false },

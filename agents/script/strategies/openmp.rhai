@@ -4,5 +4,5 @@ fn next(job) {
     if !job.held && job.elapsed >= 1.5 && threads_are_known(job) { return stop(); }
 
     let step = paced("threads", job);
-    if can_probe_threads(job) { step.probe("openmp") } else { step }
+    if can_enter(job) { step.probe("openmp") } else { step }
 }

@@ -178,7 +178,8 @@ impl<'a> Search<'a> {
         let Allowance { length, probe_for, hertz, events } =
             budget::allow(wish, budget, self.elapsed, &self.evidence.cost, per_step);
         let steps = self.report.search.last().map_or(0, |step| step.step);
-        let least = budget::least_length(wish, steps, budget, self.elapsed, self.evidence.cost.spent.0 + per_step);
+        let least =
+            budget::least_length(wish, steps, budget, self.elapsed, self.evidence.cost.spent.0 + per_step);
         let length = length.max(least.min(self.limit().saturating_sub(self.elapsed)));
         let step = wish.as_step(steps + 1);
         observer.step_begins(&step);

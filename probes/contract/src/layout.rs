@@ -46,8 +46,12 @@ impl<const N: usize> Text<N> {
         self.length.store(text.len().min(N) as u32, Release);
     }
 
+    pub fn length(&self) -> usize {
+        self.length.load(Acquire) as usize
+    }
+
     pub fn get(&self) -> Option<String> {
-        let length = self.length.load(Acquire) as usize;
+        let length = self.length();
         let bytes: Vec<u8> = self.bytes.iter().take(length).map(|byte| byte.load(Relaxed)).collect();
         (length > 0).then(|| String::from_utf8_lossy(&bytes).into_owned())
     }
@@ -129,6 +133,7 @@ pub struct Measurements {
     pub ring: [Word; CHUNKS * CHUNK_WORDS],
     pub openmp: crate::OpenMpLog,
     pub named: crate::NamedCalls,
+    pub files: crate::FileLog,
 }
 
 /// The state of one thread, which alone writes it.

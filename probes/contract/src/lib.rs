@@ -4,6 +4,7 @@
 //! `/proc/PID/fd`, which the kernel allows only to the rank's owner, and locks it. There is no
 //! other channel: requests are words in the [`Header`], followed by a futex wake.
 
+mod files;
 mod group;
 mod layout;
 mod named;
@@ -12,6 +13,7 @@ mod pulse;
 mod record;
 mod x86_64;
 
+pub use files::*;
 pub use group::*;
 pub use layout::*;
 pub use named::*;
@@ -49,6 +51,8 @@ pub mod family {
     pub const HANDLES: u32 = 1 << 4;
     pub const MPI: u32 = POINT_TO_POINT | COLLECTIVE | ONE_SIDED | FILE_IO | HANDLES;
     pub const OPENMP: u32 = 1 << 5;
+    /// POSIX, stdio and MPI-IO calls, by file.
+    pub const FILES: u32 = 1 << 6;
     pub const NAMED: u32 = 1 << 7;
 }
 

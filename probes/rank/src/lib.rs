@@ -6,6 +6,7 @@
 
 mod calibration;
 mod control;
+mod files;
 mod lobby;
 mod measure;
 mod memory;
@@ -13,12 +14,14 @@ mod mpi;
 mod named;
 mod openmp;
 mod slots;
+mod table;
 mod x86_64;
 
 use x86_64 as machine;
 
 /// Everything that can be wrapped.
-const CATALOGUES: &[&dyn slots::Catalogue] = &[&mpi::MpiCalls, &openmp::OpenMpCalls, &named::NamedFunctions];
+const CATALOGUES: &[&dyn slots::Catalogue] =
+    &[&mpi::MpiCalls, &openmp::OpenMpCalls, &named::NamedFunctions, &files::FileCalls];
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -16,7 +16,7 @@ const CHUNK_BYTES: usize = 8 * CHUNK_WORDS;
 const SITE_1: usize = offset_of!(Shared, measurements.sites) + size_of::<contract::Site>();
 
 /// The memory has megabytes, so the input writes onward from these places.
-const PLACES: [usize; 16] = [
+const PLACES: [usize; 19] = [
     RING + CHUNK_BYTES,
     RING + 2 * CHUNK_BYTES,
     SITE_1,
@@ -33,6 +33,9 @@ const PLACES: [usize; 16] = [
     offset_of!(Shared, measurements.openmp.pages),
     offset_of!(Shared, measurements.named),
     offset_of!(Shared, measurements.named.counters),
+    offset_of!(Shared, measurements.files),
+    offset_of!(Shared, measurements.files.paths),
+    offset_of!(Shared, measurements.files.rows),
 ];
 
 pub fn read_all(input: &[u8]) {
@@ -49,6 +52,8 @@ pub fn read_all(input: &[u8]) {
     assert!(trace.calls.iter().all(|call| (call.site as usize) < trace.sites.len()));
     let _ = (link.totals(locate), link.open_calls(locate), link.openmp_trace(locate));
     let _ = (link.function_counts(locate), link.uncounted_functions(), link.mpi_version(), link.saved_maps());
+    link.count_file_calls(1000);
+    let _ = (link.file_calls(locate), link.stop_file_calls());
     let _ = link.set(Mode::Events, &[Family::Collective]);
     link.trace(locate);
 }
@@ -82,7 +87,7 @@ fn recording_rank() -> File {
 fn scribble(memory: &File, input: &[u8]) {
     let (mut places, now) = (PLACES, ticks());
     for [choice, word @ ..] in input.as_chunks::<9>().0 {
-        let place = &mut places[usize::from(choice & 15)];
+        let place = &mut places[usize::from(choice & 63) % PLACES.len()];
         let base = [0, now, now << 8, now << 16][usize::from(choice >> 6)];
         write(memory, *place, u64::from_le_bytes(*word).wrapping_add(base));
         *place += 8;

@@ -6,6 +6,7 @@ mod abi;
 mod analyses;
 mod corners;
 mod counts;
+mod files;
 mod preloaded;
 mod preloading;
 mod traces;

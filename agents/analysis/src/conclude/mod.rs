@@ -122,7 +122,8 @@ impl<'a> Context<'a> {
         let threads = openmp::assess(self);
         threads.iter().for_each(|threads| openmp::link_to_waits(&threads.findings, &mut all));
         let mut assessments = [self.assess_mpi(mpi, all)].into_iter().chain(threads).collect_vec();
-        let of_node = node::assess(self, &mut assessments);
+        report.files = node::file_totals(self);
+        let of_node = node::assess(self, &report.files, &mut assessments);
         assessments.extend(of_node);
         if let Some(step) = report.search.last_mut() {
             step.hypotheses = assessments.iter().flat_map(Assessment::hypotheses).collect();

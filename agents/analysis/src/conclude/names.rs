@@ -46,6 +46,20 @@ impl Names {
         self.path(frames).next().or_else(any).unwrap_or_else(unknown)
     }
 
+    /// The line of the innermost loop in any of these frames, and the calls through which its function
+    /// was inlined. A loop in an inlined header of the language belongs to the line that uses it.
+    pub fn innermost_loop(&self, frames: &[CodeAddress]) -> Option<Vec<Location>> {
+        frames.iter().find_map(|&address| {
+            let symbols = self.symbols(address);
+            let (index, found) =
+                symbols.iter().enumerate().find_map(|(index, symbol)| Some((index, symbol.in_loop?)))?;
+            let repeating = Symbol { line: found.line, ..symbols[index].clone() };
+            let own = [&repeating].into_iter().chain(&symbols[index + 1..]).filter(|symbol| !symbol.runtime);
+            let own = own.map(|symbol| location(symbol, CodeAddress { offset: found.offset, ..address }));
+            Some(own.collect::<Vec<_>>()).filter(|own| !own.is_empty())
+        })
+    }
+
     pub fn is_users(&self, address: CodeAddress) -> bool {
         self.symbols(address).iter().any(|symbol| !symbol.runtime)
     }

@@ -20,8 +20,17 @@ use crate::observation::site_of;
 const MOST_FUNCTIONS: usize = 200;
 const MOST_LINES: usize = 8;
 
-/// A function's time by rank, and by place.
-type FunctionTime<'a> = (BTreeMap<Rank, Nanos>, BTreeMap<&'a Location, Nanos>);
+/// Time by rank, and by place.
+type GroupTime<'a> = (BTreeMap<Rank, Nanos>, BTreeMap<&'a Location, Nanos>);
+
+/// Of a function or a loop. The fields are as in [`HotFunction`].
+pub struct OwnTime<'a> {
+    pub hottest: &'a Location,
+    pub share: f64,
+    pub spread: [f64; 2],
+    pub busiest_rank: Rank,
+    lines: Vec<(u32, f64)>,
+}
 
 pub fn time_split(split: &Split) -> TimeSplit {
     TimeSplit {
@@ -109,9 +118,10 @@ pub fn profile(context: &Context) -> report::Profile {
 }
 
 impl Context<'_> {
-    /// Stacks are most of a report and of the time to make it, so quick steps go without.
+    /// Stacks and loops are most of a report and of the time to make it, so quick steps go without.
     pub fn add_stacks(&self, profile: &mut report::Profile) {
         (profile.frames, profile.stacks) = stacks(self);
+        profile.loops = super::node::hot_loops(self);
     }
 }
 
@@ -142,39 +152,55 @@ fn is_own(context: &Context, id: StackId) -> bool {
     matches!(context.stack(id).activity, Activity::User | Activity::Io)
 }
 
-fn functions(context: &Context) -> Vec<HotFunction> {
+/// The time of the user's own code, in the groups that `group_of` puts its stacks in.
+pub fn own_times<'a, Group: Ord>(
+    context: &'a Context,
+    group_of: impl Fn(StackId) -> Option<Group>,
+) -> impl Iterator<Item = (Group, OwnTime<'a>)> {
     let focus = Focus { size: context.size, ..Focus::default() };
     let profiles = &context.evidence.tally.profiles;
     let wholes: BTreeMap<Rank, Nanos> =
         profiles.iter().map(|(&rank, times)| (rank, times.values().sum())).collect();
     let whole: Nanos =
         wholes.iter().filter(|(rank, _)| focus.represents(**rank)).map(|(_, nanos)| nanos).sum();
-    let mut functions: BTreeMap<Function, FunctionTime> = BTreeMap::new();
+    let mut groups: BTreeMap<Group, GroupTime> = BTreeMap::new();
     for (&rank, times) in profiles {
-        let own = times.iter().filter(|(doing, _)| is_own(context, doing.0));
-        for (&(id, _), &nanos) in own {
-            let (ranks, lines) = functions.entry(function(context.place(id))).or_default();
+        for (&(id, _), &nanos) in times.iter().filter(|(doing, _)| is_own(context, doing.0)) {
+            let Some(group) = group_of(id) else { continue };
+            let (ranks, places) = groups.entry(group).or_default();
             ranks.add(rank, nanos);
-            lines.add(context.place(id), if focus.represents(rank) { nanos } else { 0 });
+            places.add(context.place(id), if focus.represents(rank) { nanos } else { 0 });
         }
     }
-    let margins = function_margins(context);
-    let hot = functions.into_iter().filter_map(|(function, (ranks, places))| {
+    groups.into_iter().filter_map(move |(group, (ranks, places))| {
         let of_rank =
             |(rank, whole): (&Rank, &Nanos)| (ratio(ranks.get(rank).copied().unwrap_or(0), *whole), *rank);
         let (least, most) = wholes.iter().map(of_rank).minmax_by(|a, b| a.0.total_cmp(&b.0)).into_option()?;
         let lines =
             merged(places.iter().filter_map(|(place, &nanos)| Some(BTreeMap::from([(place.line?, nanos)]))));
         let lines = lines.into_iter().sorted_by_key(|&(_, nanos)| std::cmp::Reverse(nanos)).take(MOST_LINES);
-        Some(HotFunction {
-            location: heaviest(places.iter().map(|(&place, &nanos)| (place, nanos as f64)))?.clone(),
+        let time = OwnTime {
+            hottest: heaviest(places.iter().map(|(&place, &nanos)| (place, nanos as f64)))?,
             share: ratio(places.values().sum(), whole),
-            margin: margins.get(&function).copied().unwrap_or(0.0),
             spread: [least.0, most.0],
             busiest_rank: most.1,
             lines: lines.map(|(line, nanos)| (line, ratio(nanos, whole))).collect(),
-        })
-    });
+        };
+        Some((group, time))
+    })
+}
+
+fn functions(context: &Context) -> Vec<HotFunction> {
+    let margins = function_margins(context);
+    let hot =
+        own_times(context, |id| Some(function(context.place(id)))).map(|(function, time)| HotFunction {
+            location: time.hottest.clone(),
+            share: time.share,
+            margin: margins.get(&function).copied().unwrap_or(0.0),
+            spread: time.spread,
+            busiest_rank: time.busiest_rank,
+            lines: time.lines,
+        });
     hot.sorted_by(|a, b| b.share.total_cmp(&a.share)).take(MOST_FUNCTIONS).collect()
 }
 

@@ -1,15 +1,19 @@
 //! The time that ranks lose to their host: to a shortage of cores, to files and to memory.
 
 mod cores;
+mod file_calls;
 mod files;
 mod memory;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rankscope_data::{Activity, CodeAddress, Counter, CounterGroup, Nanos, RankSet, Sample, ThreadState};
+use rankscope_data::{
+    Activity, CodeAddress, Counter, CounterGroup, Nanos, RankSet, Sample, Site, ThreadState,
+};
 
 pub use self::cores::{Diagnosis, Shortage};
+pub use self::file_calls::{FileGroup, PathShape};
 pub use self::files::{FileTime, is_mpi_io};
 pub use self::memory::{Growth, Paging};
 use crate::amount::{Amount, ratio};
@@ -38,6 +42,7 @@ mergeable! {
         pub starved: BTreeMap<Shortage, Starved>,
         pub hosts: BTreeMap<u64, HostState>,
         pub suspects: Suspects,
+        pub file_calls: BTreeMap<(Site, PathShape), FileGroup>,
     }
 }
 
@@ -127,6 +132,7 @@ impl NodeAccount {
             growth: memory::growth(seen.rank, &seen.node.memory),
         };
         state.hosts.add(seen.host, host);
+        Merge::merge(&mut state.file_calls, file_calls::grouped(seen.rank, &seen.node.file_calls));
     }
 }
 

@@ -81,3 +81,12 @@ impl Expense {
         }
     }
 }
+
+/// What has been added to a probe's totals.
+pub fn since(earlier: Totals, totals: Totals) -> Totals {
+    Totals {
+        count: totals.count.saturating_sub(earlier.count),
+        bytes: totals.bytes.saturating_sub(earlier.bytes),
+        nanos: totals.nanos.saturating_sub(earlier.nanos),
+    }
+}

@@ -1,6 +1,7 @@
 //! The real ranks of one leaf.
 
 mod expense;
+mod files;
 mod functions;
 mod node;
 mod openmp;
@@ -191,7 +192,7 @@ impl Source for Host {
                 rank.limit_events(limit);
             }
         }
-        self.ranks.iter_mut().for_each(|rank| rank.switch_local(is_new, window.hertz));
+        self.ranks.iter_mut().for_each(|rank| rank.switch_local(is_new, window.hertz, window.events));
         self.switch_cores();
         self.window = Some(window.clone());
     }
@@ -201,7 +202,7 @@ impl Source for Host {
         for rank in &mut self.ranks {
             rank.sample_at(0.0);
             rank.local.clear();
-            rank.switch_local(true, 0.0);
+            rank.switch_local(true, 0.0, 0);
         }
         self.switch_cores();
         if let Some(window) = &mut self.window {
@@ -216,6 +217,7 @@ impl Source for Host {
             self.switch_mpi(&Probes::default());
         }
         self.ranks.iter_mut().for_each(LiveRank::poll);
+        Sampler::end_checks(self.ranks.iter_mut().filter_map(|rank| rank.sampler.as_mut()));
         if self.warm_at.take_if(|at| *at <= now()).is_some() {
             self.not_overhead = process_cpu();
         }

@@ -8,14 +8,15 @@ use rankscope_analysis::merge::Table;
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::strategy::{LOCAL_PROBES, MpiProbe, Probes};
 use rankscope_data::{
-    CodeAddress, Family, ModuleId, Nanos, Rank, RankSet, Site, Span, ThreadSamples, Totals,
+    CodeAddress, Family, ModuleId, Nanos, NodeReading, Rank, RankSet, Site, Span, ThreadSamples, Totals,
 };
 use rankscope_link::{Arrival, Link, LinkError, Mode};
 use rankscope_process::RankProcess;
 use rankscope_stacks::{AddressSpace, Modules, Sampler};
 use rankscope_tree::now;
 
-use super::expense::Expense;
+use super::expense::{Expense, since};
+use super::files::FileProbe;
 use super::functions::FunctionProbe;
 use super::node::NodeProbes;
 use super::openmp::OpenMpProbe;
@@ -34,6 +35,7 @@ pub struct LiveRank {
     pub local: Vec<&'static str>,
     openmp: OpenMpProbe,
     functions: FunctionProbe,
+    files: FileProbe,
     node: NodeProbes,
     pub pid: u32,
     process: Option<RankProcess>,
@@ -71,6 +73,7 @@ impl LiveRank {
             local: Vec::new(),
             openmp: OpenMpProbe::default(),
             functions: FunctionProbe::default(),
+            files: FileProbe::default(),
             node: NodeProbes::new(pid),
             pid,
             process,
@@ -160,13 +163,15 @@ impl LiveRank {
         LOCAL_PROBES.iter().any(|probe| probe.enters && self.local.contains(&probe.name))
     }
 
-    pub fn switch_local(&mut self, is_new_window: bool, hertz: f64) {
+    /// `events` is how many recorded MPI calls the step could pay for.
+    pub fn switch_local(&mut self, is_new_window: bool, hertz: f64, events: u64) {
         if is_new_window {
             self.node.open_window();
         }
         self.node.switch_on(&self.local, self.threads.keys().copied(), self.window_start, &mut self.notes);
         let Some(link) = &mut self.link else { return };
         self.openmp.switch(link, self.local.contains(&"openmp"), is_new_window, hertz);
+        self.files.switch(link, self.local.contains(&"io-calls"), events);
     }
 
     pub fn is_ready(&self) -> bool {
@@ -233,7 +238,10 @@ impl LiveRank {
 
     pub fn poll(&mut self) {
         self.renew();
-        self.link.iter_mut().for_each(|link| self.openmp.poll(link));
+        if let Some(link) = &mut self.link {
+            self.openmp.poll(link);
+            self.files.poll(link);
+        }
         self.sampler.iter_mut().for_each(Sampler::poll);
         self.node.poll();
     }
@@ -244,6 +252,7 @@ impl LiveRank {
         self.earlier = (totals.into_iter().collect(), self.sampler.as_ref().map_or(0, Sampler::cost));
         self.expense.reset();
         self.functions.reset();
+        self.link.iter_mut().for_each(|link| self.files.reset(link));
         (self.openmp, self.node) = (OpenMpProbe::default(), NodeProbes::new(self.pid));
     }
 
@@ -305,6 +314,10 @@ impl LiveRank {
         let openmp =
             self.openmp.is_on().then(|| self.with_link(|link, locate| link.openmp_trace(locate))?).flatten();
         cost.spent.0 += self.openmp.spent(openmp.as_ref(), threads.len());
+        let file_calls =
+            self.files.was_used().then(|| self.with_link(|link, locate| link.file_calls(locate))).flatten();
+        let file_calls = file_calls.map(|calls| self.files.review(calls)).unwrap_or_default();
+        cost.spent.0 += self.link.as_ref().map_or(0, |link| self.files.spent(link));
         let last_call = trace.iter().filter_map(|trace| trace.calls.last()).map(|call| call.span.end);
         let end = self.ended_at.map_or(until, |ended| last_call.fold(ended, Nanos::max).min(until));
         let [began, finished] = self.link.as_ref().map(Link::run).unwrap_or_default();
@@ -319,7 +332,10 @@ impl LiveRank {
             threads,
             trace,
             openmp,
-            node: self.node.read(|address| Some(self.sampler.as_mut()?.locate(address))),
+            node: NodeReading {
+                file_calls,
+                ..self.node.read(|address| Some(self.sampler.as_mut()?.locate(address)))
+            },
             totals,
             probed: self.window_probe != MpiProbe::Off,
             stopped: self.is_stopped(),
@@ -343,17 +359,17 @@ impl LiveRank {
 
     fn since_reset(&self, site: Site, totals: Totals) -> (Site, Totals) {
         let earlier = self.earlier.0.get(&site).copied().unwrap_or_default();
-        let totals = Totals {
-            count: totals.count.saturating_sub(earlier.count),
-            bytes: totals.bytes.saturating_sub(earlier.bytes),
-            nanos: totals.nanos.saturating_sub(earlier.nanos),
-        };
-        (site, totals)
+        (site, since(earlier, totals))
     }
 
     pub fn cover(&self, coverage: &mut Coverage) {
         let mut note = |text: String| coverage.notes.add(text, RankSet::one(self.rank));
-        self.notes.iter().cloned().chain(self.functions.notes()).for_each(&mut note);
+        self.notes
+            .iter()
+            .cloned()
+            .chain(self.functions.notes())
+            .chain(self.files.notes())
+            .for_each(&mut note);
         if self.link.as_ref().is_some_and(|link| link.lapses() > 0) {
             note("The agent was held up and the probe turned itself off meanwhile, so the totals lack some calls.".to_owned());
         }

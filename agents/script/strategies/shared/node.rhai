@@ -12,5 +12,6 @@ fn probe_node(step, job) {
 fn with_node(step, job) {
     if step.is_stop() && node_is_known(job) { return step; }
 
-    probe_node(if step.is_stop() { paced("node", job) } else { step }, job)
+    let step = probe_node(if step.is_stop() { paced("node", job) } else { step }, job);
+    if can_enter(job) { step.probe("io-calls", job.in_files) } else { step }
 }

@@ -1,5 +1,5 @@
 // Without MPI, a running program has no thread through which the probe could be loaded safely.
-fn can_probe_threads(job) {
+fn can_enter(job) {
     (job.uses_mpi || job.enter) && !job.shut_out
 }
 
@@ -14,5 +14,5 @@ fn with_threads(step, job) {
 
     let step = if step.is_stop() { paced("threads", job) } else { step };
     let suspected = job.openmp >= holds_at() || job.openmp > 0.0 && job.spent("count") > 0.0;
-    if suspected && can_probe_threads(job) { step.probe("openmp", |rank| rank.openmp >= holds_at()) } else { step }
+    if suspected && can_enter(job) { step.probe("openmp", |rank| rank.openmp >= holds_at()) } else { step }
 }

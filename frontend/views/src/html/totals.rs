@@ -1,4 +1,4 @@
-//! Tables of hot functions and of calls.
+//! Tables of hot functions and loops, and of calls.
 
 use maud::{Markup, html};
 use rankscope_report::{Location, Report};
@@ -11,7 +11,7 @@ const MOST_ROWS: usize = 200;
 
 pub fn section(report: &Report) -> Option<Markup> {
     let (functions, calls) = (&report.profile.functions, &report.calls);
-    (!functions.is_empty() || !calls.is_empty()).then(|| {
+    (!functions.is_empty() || !calls.is_empty() || !report.files.is_empty()).then(|| {
         html! {
             @if !functions.is_empty() {
                 h3 { "Where the program computes" }
@@ -33,6 +33,8 @@ pub fn section(report: &Report) -> Option<Markup> {
                 } }
                 (omitted(functions.len(), MOST_ROWS))
             }
+            (loops(report))
+            (files(report))
             @if !calls.is_empty() {
                 h3 { "Calls while the probe was on, summed over ranks" }
                 .card.rows tabindex="0" { table {
@@ -56,6 +58,60 @@ pub fn section(report: &Report) -> Option<Markup> {
             }
         }
     })
+}
+
+fn loops(report: &Report) -> Markup {
+    let loops = &report.profile.loops;
+    html! {
+        @if !loops.is_empty() {
+            h3 { "Its hottest loops" }
+            .card.rows tabindex="0" { table {
+                thead { tr {
+                    th { "Loop" } th { "Time" } th { "Hottest line" } th.number { "Per rank" }
+                    th.number { "Busiest rank" }
+                } }
+                @for hot in loops.iter().take(MOST_ROWS) {
+                    tr {
+                        td {
+                            (code(report, &hot.location))
+                            @for caller in &hot.inlined_into { br; "inlined in " (code(report, caller)) }
+                        }
+                        td { (gauge(hot.share)) }
+                        td { (code(report, &hot.hottest)) }
+                        td.number { (percent(hot.spread[0])) " to " (percent(hot.spread[1])) }
+                        td.number { (hot.busiest_rank) }
+                    }
+                }
+            } }
+            (omitted(loops.len(), MOST_ROWS))
+        }
+    }
+}
+
+fn files(report: &Report) -> Markup {
+    html! {
+        @if !report.files.is_empty() {
+            h3 { "File calls while the probe was on, summed over ranks" }
+            .card.rows tabindex="0" { table {
+                thead { tr {
+                    th { "Call" } th { "From" } th { "File" } th.number { "Time" } th.number { "Calls" }
+                    th.number { "Data" } th { "By" }
+                } }
+                @for totals in report.files.iter().take(MOST_ROWS) {
+                    tr {
+                        td { code { (plain(&totals.site.call)) } }
+                        td { (code(report, &totals.site.location)) }
+                        td { code { (plain(&totals.path)) } }
+                        td.number { (seconds(totals.seconds)) }
+                        td.number { (count(totals.count)) }
+                        td.number { (bytes(totals.bytes)) }
+                        td { (phrase::ranks(&totals.ranks)) }
+                    }
+                }
+            } }
+            (omitted(report.files.len(), MOST_ROWS))
+        }
+    }
 }
 
 fn code(report: &Report, location: &Location) -> Markup {

@@ -84,6 +84,8 @@ pub fn text(report: &Report, style: Style) -> String {
     }
     caveats(&mut screen, report);
     totals::functions(&mut screen, report);
+    totals::loops(&mut screen, report);
+    totals::files(&mut screen, report);
     if !totals_only {
         totals::calls(&mut screen, report, 5);
     }

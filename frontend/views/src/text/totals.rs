@@ -7,18 +7,68 @@ use super::screen::{STRONG, Screen};
 use crate::phrase::{self, bytes, count, percent, seconds};
 
 const MOST_FUNCTIONS: usize = 5;
+const MOST_LOOPS: usize = 3;
+const LEAST_LOOP: f64 = 0.05;
+const MOST_FILES: usize = 5;
 
 pub fn functions(screen: &mut Screen, report: &Report) {
     let hot = report.profile.functions.iter().filter(|hot| hot.share >= 0.01 || screen.style.verbose);
-    let rows = hot.take(screen.at_most(MOST_FUNCTIONS)).map(|hot| {
-        let spread = hot.spread.map(percent).iter().dedup().join(" to ");
-        [percent(hot.share), spread, located(report, &hot.location)]
-    });
+    let rows = hot
+        .take(screen.at_most(MOST_FUNCTIONS))
+        .map(|hot| [percent(hot.share), per_rank(hot.spread), located(report, &hot.location)]);
     let rows = rows.collect_vec();
     if !rows.is_empty() {
         screen.heading("Where the program computes", STRONG);
         screen.table(["time", "per rank", "function"], 2, &rows);
     }
+}
+
+pub fn loops(screen: &mut Screen, report: &Report) {
+    let hot = report.profile.loops.iter().filter(|hot| hot.share >= LEAST_LOOP || screen.style.verbose);
+    let rows = hot.take(screen.at_most(MOST_LOOPS)).map(|hot| {
+        let frames = [&hot.location].into_iter().chain(hot.inlined_into.iter().take(screen.at_most(1)));
+        [
+            percent(hot.share),
+            per_rank(hot.spread),
+            frames.map(|frame| located(report, frame)).join(", inlined in "),
+        ]
+    });
+    let rows = rows.collect_vec();
+    if !rows.is_empty() {
+        screen.heading("Its hottest loops", STRONG);
+        screen.table(["time", "per rank", "loop"], 2, &rows);
+    }
+}
+
+fn per_rank(spread: [f64; 2]) -> String {
+    spread.map(percent).iter().dedup().join(" to ")
+}
+
+pub fn files(screen: &mut Screen, report: &Report) {
+    let rows = report.files.iter().take(screen.at_most(MOST_FILES)).map(|totals| {
+        let path =
+            if screen.style.verbose { &totals.path } else { totals.path.rsplit('/').next().unwrap_or("") };
+        let (site, path) = (&totals.site, if path.is_empty() { "-" } else { path });
+        let place = located(report, &site.location);
+        [
+            seconds(totals.seconds),
+            count(totals.count),
+            bytes(totals.bytes),
+            site.call.clone(),
+            path.to_owned(),
+            place,
+        ]
+    });
+    let rows = rows.collect_vec();
+    if !rows.is_empty() {
+        let part = part_shown(rows.len(), report.files.len());
+        screen.heading(&format!("File calls while the probe was on, summed over ranks{part}"), STRONG);
+        screen.table(["time", "calls", "data", "call", "file", "from"], 3, &rows);
+    }
+}
+
+fn part_shown(shown: usize, all: usize) -> String {
+    if all > shown { format!(" (top {shown} of {all} sites)") } else { String::new() }
 }
 
 pub fn calls(screen: &mut Screen, report: &Report, brief: usize) {
@@ -28,11 +78,10 @@ pub fn calls(screen: &mut Screen, report: &Report, brief: usize) {
         [seconds(totals.seconds), count(totals.count), bytes(totals.bytes), site.call.clone(), place]
     });
     let rows = rows.collect_vec();
-    let part = match report.calls.len() {
-        0 => return,
-        all if all > rows.len() => format!(" (top {} of {all} sites)", rows.len()),
-        _ => String::new(),
-    };
+    if rows.is_empty() {
+        return;
+    }
+    let part = part_shown(rows.len(), report.calls.len());
     screen.heading(&format!("Calls while the probe was on, summed over ranks{part}"), STRONG);
     screen.table(["time", "calls", "data", "call", "from"], 3, &rows);
 }

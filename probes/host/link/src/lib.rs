@@ -4,6 +4,7 @@
 
 mod clock;
 mod error;
+mod files;
 mod link;
 mod lobby;
 mod memory;

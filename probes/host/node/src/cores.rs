@@ -72,14 +72,15 @@ impl CoreWatch {
     /// A process of the idle class gives way to the job, so it is not named.
     fn strangers(&self) -> Vec<(u32, String)> {
         let processes = procfs::process::all_processes().into_iter().flatten().flatten();
-        let others = processes.filter(|process| {
-            process.pid as u32 != std::process::id() && !self.threads.contains_key(&process.pid)
-        });
+        let others = processes.filter(|process| !self.threads.contains_key(&process.pid));
         let running = others
-            .filter_map(|process| process.stat().ok())
-            .filter(|stat| stat.state == 'R' && stat.policy != Some(nix::libc::SCHED_IDLE as u32));
+            .filter_map(|process| Some((process.stat().ok()?, process)))
+            .filter(|(stat, _)| stat.state == 'R' && stat.policy != Some(nix::libc::SCHED_IDLE as u32));
+        // The frontend and the other agents are this same program.
+        let own = std::env::current_exe().ok();
         running
-            .filter_map(|stat| {
+            .filter(|(_, process)| process.exe().ok() != own)
+            .filter_map(|(stat, _)| {
                 Some((stat.processor? as u32, format!("{} (process {})", stat.comm, stat.pid)))
             })
             .collect()

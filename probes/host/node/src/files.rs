@@ -6,6 +6,7 @@ use std::fs;
 use std::sync::Arc;
 
 use nix::libc;
+use rankscope_contract::file_name;
 use rankscope_data::{FileUse, MILLISECOND, Nanos, Span};
 
 use crate::field;
@@ -81,29 +82,20 @@ fn positions(pid: u32) -> BTreeMap<Arc<str>, u64> {
     let entries = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
     let position = |entry: fs::DirEntry| {
         let descriptor = entry.file_name().to_str()?.parse().ok()?;
-        let path = target(pid, descriptor).filter(|path| is_file(path))?;
+        let path = target(pid, descriptor).filter(|path| path.starts_with('/'))?;
         Some((path, field(&fs::read_to_string(format!("/proc/{pid}/fdinfo/{descriptor}")).ok()?, "pos")?))
     };
     entries.take(MOST_DESCRIPTORS).filter_map(position).collect()
 }
 
-fn is_file(path: &str) -> bool {
-    let is_special = ["/dev/", "/proc/", "/sys/", "/memfd:"].iter().any(|start| path.starts_with(start));
-    // MPI keeps its shared memory there too, mostly unlinked.
-    let in_memory =
-        path.starts_with("/dev/shm/") && !path.ends_with(" (deleted)") && !path.contains("_segment");
-    path.starts_with('/') && (!is_special || in_memory)
-}
-
 fn target(pid: u32, descriptor: u32) -> Option<Arc<str>> {
-    Some(fs::read_link(format!("/proc/{pid}/fd/{descriptor}")).ok()?.to_string_lossy().into())
+    let link = fs::read_link(format!("/proc/{pid}/fd/{descriptor}")).ok()?;
+    Some(String::from_utf8_lossy(file_name(descriptor as usize, link.as_os_str().as_encoded_bytes())?).into())
 }
 
 fn blocked_on(pid: u32, tid: u32) -> Option<Arc<str>> {
     let text = fs::read_to_string(format!("/proc/{pid}/task/{tid}/syscall")).ok()?;
     let mut words = text.split(' ');
     words.next()?.parse().ok().filter(|call| ON_DESCRIPTOR.contains(call))?;
-    let descriptor = u32::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()?;
-    let stream = ["standard input", "standard output", "standard error"].get(descriptor as usize);
-    target(pid, descriptor).filter(|path| is_file(path)).or(stream.map(|&name| name.into()))
+    target(pid, u32::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()?)
 }

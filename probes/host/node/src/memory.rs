@@ -10,9 +10,12 @@ use crate::from_ticks;
 const FIRST_STEP: Nanos = 80 * MILLISECOND;
 /// At this length the history is thinned to half.
 const LONGEST_HISTORY: usize = 128;
+/// Less than the analysis takes for growth, which then needs the limits.
+const SOME_GROWTH: u64 = 256 << 10;
 
 pub struct MemoryWatch {
     pid: u32,
+    process: Option<Process>,
     /// The totals when the window began.
     before: Memory,
     history: Vec<(Nanos, u64)>,
@@ -21,7 +24,13 @@ pub struct MemoryWatch {
 
 impl MemoryWatch {
     pub fn new(pid: u32) -> Self {
-        Self { pid, before: Memory::default(), history: Vec::new(), step: FIRST_STEP }
+        Self {
+            pid,
+            process: Process::new(pid as i32).ok(),
+            before: Memory::default(),
+            history: Vec::new(),
+            step: FIRST_STEP,
+        }
     }
 
     pub fn open_window(&mut self) {
@@ -32,8 +41,8 @@ impl MemoryWatch {
         if self.history.last().is_some_and(|last| now < last.0 + self.step) {
             return;
         }
-        let pages = Process::new(self.pid as i32).and_then(|process| process.statm());
-        let private = pages.ok().filter(|pages| pages.size > 0).map(|pages| pages.resident - pages.shared);
+        let pages = self.process.as_ref().and_then(|process| process.statm().ok());
+        let private = pages.filter(|pages| pages.size > 0).map(|pages| pages.resident - pages.shared);
         self.history.extend(private.map(|pages| (now, pages * procfs::page_size())));
         if self.history.len() == LONGEST_HISTORY {
             self.history = self.history.iter().copied().step_by(2).collect();
@@ -43,7 +52,8 @@ impl MemoryWatch {
 
     pub fn read(&self) -> Memory {
         let totals = self.totals().unwrap_or_default();
-        let has_grown = self.history.first().map(|first| first.1) < self.history.last().map(|last| last.1);
+        let has_grown =
+            self.history.first().map(|first| first.1 + SOME_GROWTH) < self.history.last().map(|last| last.1);
         Memory {
             faults: totals.faults.saturating_sub(self.before.faults),
             major_faults: totals.major_faults.saturating_sub(self.before.major_faults),
@@ -54,7 +64,7 @@ impl MemoryWatch {
     }
 
     fn totals(&self) -> Option<Memory> {
-        let stat = Process::new(self.pid as i32).ok()?.stat().ok()?;
+        let stat = self.process.as_ref()?.stat().ok()?;
         Some(Memory {
             faults: stat.minflt + stat.majflt,
             major_faults: stat.majflt,

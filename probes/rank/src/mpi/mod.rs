@@ -25,6 +25,7 @@ use rankscope_contract::{family, mpi_state};
 use call::Function;
 use library::Library;
 
+use crate::files::InFiles;
 use crate::machine;
 use crate::measure::Forwarded;
 use crate::memory::HEADER;
@@ -84,7 +85,11 @@ impl Catalogue for MpiCalls {
         let (function, entry) = if name == lower || symbol == name.to_ascii_uppercase() {
             let c_name = |(fortran, c): &(&str, &str)| Some(format!("{}{c}", lower.strip_suffix(fortran)?));
             let function = found.functions.get(&FORTRAN_SUFFIXES.iter().find_map(c_name)?)?;
-            (function, machine::entry_with_arity::<Forwarded>(function.fortran_arity())?)
+            let entry = match function.family & family::FILES {
+                0 => machine::entry_with_arity::<Forwarded>,
+                _ => machine::entry_with_arity::<InFiles<Forwarded>>,
+            };
+            (function, entry(function.fortran_arity())?)
         } else {
             let function = found.functions.get(&lower).filter(|function| function.name == name)?;
             (function, function.entry)

@@ -6,6 +6,7 @@ use rankscope_contract::{Record, Site};
 
 use super::call::{Call, MpiShape, invoke};
 use super::persistent;
+use crate::files::Outer;
 use crate::machine::Arguments;
 use crate::measure::Observer;
 use crate::slots::Hook;
@@ -70,6 +71,21 @@ impl<D: Describe> MpiShape for Operation<D> {
         observer.moved(|site| D::bytes(call, site));
         if call.function.form == Form::Nonblocking {
             record_posting(observer, call);
+        }
+        Ok(())
+    }
+}
+
+/// A listed operation on a file, whose bytes the probe on file calls wants too.
+pub struct FileAccess;
+
+impl MpiShape for FileAccess {
+    #[inline(always)]
+    unsafe fn run(arguments: impl Arguments, hook: &Hook, observer: &mut impl Observer) -> Result<(), usize> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            Operation::<Listed>::run(arguments, hook, observer)?;
+            Outer::mpi_has_moved(|| Listed::bytes(Call::new(&arguments, hook), observer.site()));
         }
         Ok(())
     }

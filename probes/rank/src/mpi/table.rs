@@ -1,7 +1,7 @@
 //! The one list of wrapped MPI functions. Each row stands for the C function, its `PMPI_` and
 //! large-count (`_c`) names, and its names in the three Fortran bindings.
 
-use rankscope_contract::family::{COLLECTIVE, FILE_IO, HANDLES, ONE_SIDED, POINT_TO_POINT};
+use rankscope_contract::family::{COLLECTIVE, FILE_IO, FILES, HANDLES, ONE_SIDED, POINT_TO_POINT};
 
 use super::call::{Function, Mpi, MpiShape};
 use super::collectives::{self as coll, FILE_COLLECTIVE, FILE_OPEN, creation, file_access};
@@ -11,8 +11,9 @@ use super::library::Library;
 use super::messages::{Exchange, Matched, Probe, Receive, Receiving, Sending};
 use super::one_sided::{self as rma, BeginEpoch, TestEpoch};
 use super::operation::Form::{self, Blocking, Nonblocking, Persistent};
-use super::operation::{Describe, Listed, Listing, Operation, Prepare};
+use super::operation::{Describe, FileAccess, Listed, Listing, Operation, Prepare};
 use super::persistent::{Abandon, Start};
+use crate::files::InFiles;
 use crate::machine::{Arguments, entry, entry_with_arity};
 use crate::measure::Measured;
 
@@ -149,9 +150,12 @@ fn file_io(table: &mut Table) {
     table.listed("File_delete", 2, Blocking, PLAIN);
 }
 
+fn file_close(table: &mut Table) {
+    table.add("File_close", 1, Blocking, PLAIN, entry::<InFiles<Measured<Mpi<Free<true>>>>, [usize; 1]>());
+}
+
 fn handles(table: &mut Table) {
     table.shaped::<Free<false>, 1>("Comm_free Comm_disconnect Win_free", Blocking);
-    table.shaped::<Free<true>, 1>("File_close", Blocking);
     table.shaped::<Abandon<true>, 1>("Request_free", Blocking);
 }
 
@@ -160,7 +164,8 @@ pub fn functions(library: &'static Library) -> impl Iterator<Item = Function> {
         (POINT_TO_POINT, point_to_point as fn(&mut Table)),
         (COLLECTIVE, collectives),
         (ONE_SIDED, one_sided),
-        (FILE_IO, file_io),
+        (FILE_IO | FILES, file_io),
+        (HANDLES | FILES, file_close),
         (HANDLES, handles),
     ];
     families.into_iter().flat_map(move |(family, fill)| {
@@ -191,6 +196,7 @@ impl Table {
     fn listed(&mut self, names: &str, arity: usize, form: Form, listing: Listing) {
         let entry = match form {
             Persistent => entry_with_arity::<Measured<Mpi<Prepare>>>(arity),
+            _ if self.family & FILES != 0 => entry_with_arity::<InFiles<Measured<Mpi<FileAccess>>>>(arity),
             Blocking | Nonblocking => entry_with_arity::<Measured<Mpi<Operation<Listed>>>>(arity),
         };
         if let Some(entry) = entry {

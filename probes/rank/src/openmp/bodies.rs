@@ -9,6 +9,7 @@ use rankscope_contract::Mark;
 
 use super::log::{self, Writer};
 use crate::machine::{self, Spread};
+use crate::table::claim;
 
 pub const BODY_COUNT: usize = 1 << 13;
 
@@ -28,7 +29,7 @@ pub struct Body(AtomicU64);
 pub fn stand_in(function: usize, arguments: usize, is_task: bool) -> usize {
     let fits = function != 0 && function >> ADDRESS_BITS == 0 && arguments <= MOST_ARGUMENTS;
     let key = function as u64 | (arguments as u64) << ADDRESS_BITS | if is_task { TASK } else { 0 };
-    let index = fits.then(|| log::claim(key, BODY_COUNT, |index| &BODIES[index].0)).flatten();
+    let index = fits.then(|| claim(key, BODY_COUNT, |index| &BODIES[index].0)).flatten();
     index.or_else(log::give_up).map_or(function, machine::body_stub)
 }
 

@@ -7,11 +7,9 @@ use rankscope_contract::{Mark, OPENMP_PAGE_WORDS, OPENMP_SITES, OpenMpLog, SiteK
 
 use crate::machine::thread_pointer;
 use crate::memory::MEASUREMENTS;
+use crate::table::claim;
 
 const WRITERS: usize = 1 << 12;
-/// How many places of a table are tried, so that a full one costs little.
-const TRIES: usize = 32;
-const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 static LOG: &OpenMpLog = &MEASUREMENTS.openmp;
 
@@ -25,16 +23,6 @@ pub struct Writer {
     window: Word,
     /// The index of the next word, over all pages.
     cursor: Word,
-}
-
-/// The index of the cell that holds `key`, which is put into a free one if need be.
-#[inline(always)]
-pub fn claim<'a>(key: u64, length: usize, cell: impl Fn(usize) -> &'a AtomicU64) -> Option<usize> {
-    let home = (key.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - length.ilog2())) as usize;
-    (home..home + TRIES).map(|index| index % length).find(|&index| match cell(index).load(Relaxed) {
-        0 => cell(index).compare_exchange(0, key, Relaxed, Relaxed).err().is_none_or(|taken| taken == key),
-        taken => taken == key,
-    })
 }
 
 /// The code of a call from this site.
@@ -60,6 +48,11 @@ impl Writer {
 
     #[inline(always)]
     pub fn mark(&self, code: u16) {
+        self.write(|| Mark::new(ticks(), code));
+    }
+
+    #[inline(always)]
+    pub fn write(&self, mark: impl FnOnce() -> Mark) {
         let (window, mut cursor) = (LOG.window.get(), self.cursor.get() as usize);
         if window == 0 {
             return;
@@ -69,7 +62,7 @@ impl Writer {
             cursor = fresh;
         }
         if let Some(word) = LOG.pages.as_flattened().get(cursor) {
-            word.set(Mark::now(code).0);
+            word.set(mark().0);
         }
         self.cursor.set(cursor as u64 + 1);
     }

@@ -9,7 +9,7 @@ mod log;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use rankscope_contract::{Mark, family};
+use rankscope_contract::{Mark, family, ticks};
 
 use self::log::Writer;
 use crate::machine::{self, Arguments, Spread, Wrapper};
@@ -19,6 +19,8 @@ use crate::slots::{self, Catalogue, Hook, Module, Wrapping};
 #[derive(Clone, Copy)]
 enum Hands {
     Nothing,
+    /// It gives up a lock, for which others may be waiting.
+    Lock,
     GnuRegion,
     GnuTask,
     /// `__kmpc_fork_call`, which takes any number of shared variables.
@@ -29,7 +31,7 @@ enum Hands {
 
 /// The functions, with `*` for any ending; the most arguments that any of them takes; what they hand
 /// over. The first match counts. No argument is a floating-point number.
-static CALLS: [(&str, usize, Hands); 10] = [
+static CALLS: [(&str, usize, Hands); 11] = [
     ("GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections", 5, Hands::GnuRegion),
     (
         "GOMP_parallel_loop_static GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided \
@@ -43,10 +45,16 @@ static CALLS: [(&str, usize, Hands); 10] = [
     ("__kmpc_fork_call", 3, Hands::LlvmRegion),
     ("__kmpc_omp_task_alloc", 6, Hands::LlvmTask),
     (
+        "GOMP_critical_end GOMP_critical_name_end GOMP_atomic_end omp_unset_lock* omp_unset_nest_lock* \
+         __kmpc_end_critical",
+        3,
+        Hands::Lock,
+    ),
+    (
         "GOMP_barrier* GOMP_critical_* GOMP_atomic_* GOMP_ordered_* GOMP_single_* GOMP_sections* GOMP_loop_end* \
-         GOMP_taskwait* GOMP_taskgroup_end GOMP_taskyield omp_set_lock* omp_unset_lock* omp_set_nest_lock* \
-         omp_unset_nest_lock* __kmpc_barrier __kmpc_cancel_barrier __kmpc_copyprivate __kmpc_critical* \
-         __kmpc_end_critical __kmpc_ordered __kmpc_end_ordered __kmpc_single __kmpc_end_single __kmpc_master \
+         GOMP_taskwait* GOMP_taskgroup_end GOMP_taskyield omp_set_lock* omp_set_nest_lock* \
+         __kmpc_barrier __kmpc_cancel_barrier __kmpc_copyprivate __kmpc_critical* \
+         __kmpc_ordered __kmpc_end_ordered __kmpc_single __kmpc_end_single __kmpc_master \
          __kmpc_end_master __kmpc_masked __kmpc_end_masked __kmpc_dispatch_next_* __kmpc_dispatch_fini_* \
          __kmpc_doacross_wait __kmpc_end_reduce __kmpc_omp_task __kmpc_omp_taskwait __kmpc_omp_taskyield \
          __kmpc_end_taskgroup",
@@ -94,6 +102,7 @@ impl Catalogue for OpenMpCalls {
         }
         let entry = match call {
             (_, _, Hands::LlvmRegion) => machine::openmp_entry(),
+            (_, _, Hands::Lock) => machine::entry::<MarkedAfter, [usize; 3]>(),
             (_, ..=6, _) => machine::entry::<Marked, [usize; 6]>(),
             _ => machine::entry::<Marked, [usize; 12]>(),
         };
@@ -117,11 +126,28 @@ impl Wrapper for Marked {
             Hands::GnuRegion => arguments[0] = bodies::stand_in(arguments[0], 1, false),
             Hands::GnuTask => arguments[0] = bodies::stand_in(arguments[0], 1, true),
             Hands::LlvmTask => arguments[5] = bodies::stand_in(arguments[5], 2, true),
-            Hands::Nothing | Hands::LlvmRegion => {}
+            Hands::Nothing | Hands::Lock | Hands::LlvmRegion => {}
         }
         // SAFETY: the target takes these arguments, and ignores any that are too many.
         let call = || unsafe { arguments.pass_to(hook.target()) };
         if matches!(hands, Hands::LlvmTask) { call() } else { marked(return_address, hook, call) }
+    }
+}
+
+/// The wrapper for giving up a lock. Time spent before the call would be lost to every waiting thread.
+struct MarkedAfter;
+
+impl Wrapper for MarkedAfter {
+    #[inline(always)]
+    unsafe fn wrap(arguments: impl Arguments, return_address: u64, hook: &Hook) -> usize {
+        let entered = ticks();
+        // SAFETY: the target takes these arguments, and ignores any that are too many.
+        let result = unsafe { arguments.pass_to(hook.target()) };
+        if let Some((writer, site)) = place(return_address, hook) {
+            writer.write(|| Mark::new(entered, site));
+            writer.mark(Mark::RETURN_FALSE);
+        }
+        result
     }
 }
 
@@ -135,10 +161,15 @@ pub unsafe extern "C-unwind" fn fork_llvm(arguments: &mut Spread, hook: &Hook) -
 }
 
 #[inline(always)]
-fn marked(return_address: u64, hook: &Hook, call: impl FnOnce() -> usize) -> usize {
+fn place(return_address: u64, hook: &Hook) -> Option<(&'static Writer, u16)> {
     // A body that ends by jumping into the runtime leaves no address in the program.
     let from = if Spread::is_return_from_body(return_address) { 0 } else { return_address };
-    let Some((writer, site)) = Writer::of_this_thread().zip(log::site(hook.key(from))) else { return call() };
+    Writer::of_this_thread().zip(log::site(hook.key(from)))
+}
+
+#[inline(always)]
+fn marked(return_address: u64, hook: &Hook, call: impl FnOnce() -> usize) -> usize {
+    let Some((writer, site)) = place(return_address, hook) else { return call() };
     writer.mark(site);
     let result = call();
     writer.mark(if result as u8 == 0 { Mark::RETURN_FALSE } else { Mark::RETURN_TRUE });

@@ -12,13 +12,13 @@ use std::ffi::{CStr, CString};
 
 pub use hook::{HOOK_COUNT, HOOKS, Hook};
 pub use module::{Import, Module};
-pub use symbols::{lookup, next_definition};
+pub use symbols::{lookup, lookup_beside, next_definition};
 
 use hook::Hooks;
 use module::with_modules;
 use rankscope_contract::family;
 
-use crate::{CATALOGUES, named};
+use crate::{CATALOGUES, files, named};
 
 /// A kind of function that can be wrapped.
 pub trait Catalogue: Sync {
@@ -84,7 +84,7 @@ impl Patcher {
             let relocated = modules.len().saturating_sub((loads - self.loads_seen) as usize).max(1);
             self.skipped_modules = relocated < modules.len();
             for module in modules.iter().take(relocated) {
-                let change = |import| Some((import, self.new_value(module, &import, &targets)?));
+                let change = |import| Some((import, self.new_value(modules, module, &import, &targets)?));
                 module.write_slots(&module.imports().filter_map(change).collect::<Vec<_>>());
             }
         });
@@ -92,6 +92,7 @@ impl Patcher {
 
     fn new_value(
         &mut self,
+        modules: &[Module],
         module: &Module,
         import: &Import,
         targets: &BTreeMap<CString, Option<usize>>,
@@ -102,11 +103,15 @@ impl Patcher {
                 named::may_patch(module, import, wrapping.name)
                     .then(|| self.hooks.stub(&wrapping, import.value))?
             }
-            (None, Some(wrapping)) if module.is_unbound(import) => {
-                self.hooks.stub(&wrapping, (*targets.get(import.symbol)?)?)
+            (None, Some(wrapping)) => {
+                let target =
+                    if module.is_unbound(import) { (*targets.get(import.symbol)?)? } else { import.value };
+                // A weak import of an absent function has to stay null.
+                let may_patch = target != 0
+                    && (wrapping.families != family::FILES
+                        || files::may_patch(modules, module, import, target));
+                may_patch.then(|| self.hooks.stub(&wrapping, target))?
             }
-            // A weak import of an absent function has to stay null.
-            (None, Some(wrapping)) if import.value != 0 => self.hooks.stub(&wrapping, import.value),
             _ => None,
         }
     }

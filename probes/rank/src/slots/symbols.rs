@@ -40,6 +40,13 @@ pub fn lookup(symbol: &CStr) -> Option<usize> {
     })
 }
 
+/// As [`lookup`], if the definition is in the same library as that of `other`.
+pub fn lookup_beside(symbol: &CStr, other: &CStr) -> Option<usize> {
+    let (address, other) = (lookup(symbol)?, lookup(other)?);
+    with_modules(|modules, _| modules.iter().any(|module| module.contains(address) && module.contains(other)))
+        .then_some(address)
+}
+
 /// The first definition in a library that was loaded after the probe, in whichever scope.
 pub fn next_definition(symbol: &CStr) -> Option<usize> {
     with_modules(|modules, _| {

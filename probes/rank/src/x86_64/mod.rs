@@ -2,11 +2,14 @@
 
 mod counting;
 mod entries;
+mod registers;
 mod spread;
 mod stubs;
 
 pub use counting::{counting_entry, uses_of_slot};
 pub use entries::{Arguments, Wrapper, entry, entry_with_arity};
+pub(crate) use registers::register_entry;
+pub use registers::{Registers, Returned};
 pub use spread::{Spread, body_stub, openmp_entry};
 pub use stubs::{stub, stub_index};
 

@@ -2,13 +2,17 @@
 
 mod cores;
 mod counters;
+mod file_calls;
 mod files;
 mod hosts;
+mod loops;
 mod memory;
 mod symptoms;
 
-use rankscope_report::Finding;
+use rankscope_report::{FileTotals, Finding};
 
+pub use self::file_calls::file_totals;
+pub use self::loops::hot_loops;
 pub use self::memory::growth;
 use super::Context;
 use super::assessment::Assessment;
@@ -17,10 +21,10 @@ use crate::property::LISTED;
 use crate::strategy::NodeDigest;
 
 /// Takes from `waits` the time that the node explains. Each may take only what the one before left.
-pub fn assess(context: &Context, waits: &mut [Assessment]) -> Vec<Assessment> {
+pub fn assess(context: &Context, files: &[FileTotals], waits: &mut [Assessment]) -> Vec<Assessment> {
     let assessments = [
         cores::assess(context, waits),
-        files::assess(context, waits),
+        files::assess(context, files, waits),
         hosts::assess(context, waits),
         memory::paging(context),
         counters::assess(context),

@@ -2,20 +2,26 @@
 
 mod debug_file;
 mod dwarf;
+mod loops;
 mod names;
 mod paged;
 mod routine;
 
-use rankscope_data::Symbol;
+use rankscope_data::{Loop, Symbol};
+use rustc_hash::FxHashMap;
 
 use crate::code::tables::Functions;
 use crate::code::{Module, Owner};
 use crate::{python, x86_64};
 use dwarf::{Dwarf, Inlined};
+use loops::Loops;
 pub use routine::{Routine, Work, mpi_call_name};
 
 /// How far before an OpenMP region's body the function that starts it is sought.
 const REGION_SEARCH: u64 = 256 << 10;
+/// Longer functions are not searched for loops, nor a loop's further branches for its line.
+const LOOP_SEARCH: u64 = 256 << 10;
+const MOST_BRANCHES: usize = 8;
 
 /// What a module's debug information adds to its own symbol table.
 #[derive(Default)]
@@ -23,6 +29,8 @@ pub struct Source {
     dwarf: Option<Dwarf>,
     /// The symbol table of a separate debug file.
     functions: Functions,
+    /// By the start of their function.
+    loops: FxHashMap<u64, Loops>,
 }
 
 impl Source {
@@ -33,6 +41,7 @@ impl Source {
         Some(Self {
             dwarf: Dwarf::read(elf, debug_file::supplement(module, elf, path).as_ref()),
             functions: if separate.is_some() { Functions::read(elf) } else { Functions::default() },
+            loops: FxHashMap::default(),
         })
     }
 
@@ -49,6 +58,30 @@ impl Source {
         }
         frames.push(outermost);
         frames
+    }
+
+    /// The innermost loop around an address, and the index of its function among `frames`, which are
+    /// those of the address.
+    fn loop_around(&mut self, module: &Module, offset: u64, frames: &[Inlined]) -> Option<(usize, Loop)> {
+        let body = module.frames()?.function(offset).filter(|body| body.end - body.start <= LOOP_SEARCH)?;
+        let find = || {
+            Some(Loops::find(&module.elf.as_ref()?.loaded(body.start, body.end - body.start)?, body.start))
+        };
+        self.loops.entry(body.start).or_insert_with(|| find().unwrap_or_default());
+        let branches = self.loops[&body.start].branches_around(offset).iter().take(MOST_BRANCHES);
+        // A `break`, or a test in inlined code, comes after the loop's own line or lies deeper.
+        let (branch, of_branch) = (branches.map(|&branch| (branch, self.functions_at(module, branch))))
+            .min_by_key(|(_, frames)| (frames[0].line.is_none(), frames.len(), frames[0].line))?;
+        // A compiler may move a caller's instruction into the loop of what it has inlined.
+        let calls_alike = |depth: &usize| {
+            let (own, theirs) = (&frames[..frames.len() - depth], &of_branch[..of_branch.len() - depth]);
+            matches!((own, theirs), ([.., callee, caller], [.., other, by]) if (&callee.name, caller.line) == (&other.name, by.line))
+        };
+        let depth = (0..).take_while(calls_alike).count();
+        Some((
+            frames.len() - 1 - depth,
+            Loop { line: of_branch[of_branch.len() - 1 - depth].line, offset: branch },
+        ))
     }
 
     /// The function that starts an OpenMP region, whose body clang emits after it without a name.
@@ -87,7 +120,9 @@ pub fn resolve(module: &Module, offset: u64) -> Vec<Symbol> {
     let module_name = module.path.file_name().unwrap_or_default().to_string_lossy();
     let runtime =
         module.place(offset, false).owner != Owner::User || python::is_numerical_library(&module.path);
-    let symbol = |frame: Inlined| {
+    let frames = source.functions_at(module, offset);
+    let around = (!runtime).then(|| source.loop_around(module, offset, &frames)).flatten();
+    let symbol = |(index, frame): (usize, Inlined)| {
         let function = match &frame.name {
             Some(name) => names::readable(name, frame.is_c)
                 .or_else(|| source.region_parent(module, offset))
@@ -100,8 +135,8 @@ pub fn resolve(module: &Module, offset: u64) -> Vec<Symbol> {
             file: frame.file,
             line: frame.line,
             module: module_name.to_string(),
-            in_loop: None,
+            in_loop: around.filter(|around| around.0 == index).map(|around| around.1),
         }
     };
-    source.functions_at(module, offset).into_iter().map(symbol).collect()
+    frames.into_iter().enumerate().map(symbol).collect()
 }

@@ -58,6 +58,8 @@ pub fn classify(places: &[Arc<Place>]) -> Stack {
         callers.first().and_then(|place| imported(place)).into_iter().chain(inner.flatten())
     };
     let has = |owner| called.iter().any(|place| place.owner == owner);
+    let is_file_call = |routine: &Routine| routine.work == Work::File;
+    let is_runtime = |place: &&Arc<Place>| place.owner == Owner::System;
     let mpi_call = routines().find(|routine| routine.name.starts_with("MPI_"));
     let first = routines().next().filter(|_| !callers.is_empty());
     let (activity, callee) = if under_mpi > 0 || mpi_call.is_some() {
@@ -67,8 +69,9 @@ pub fn classify(places: &[Arc<Place>]) -> Stack {
         (Activity::User, first)
     } else if has(Owner::OpenMp) {
         (Activity::OpenMp, first)
-    } else if !has(Owner::Tool) && routines().any(|routine| routine.work == Work::File)
-        || first.is_some_and(|routine| routine.work == Work::File)
+    } else if !has(Owner::Tool) && routines().any(is_file_call)
+        // A tool's own files are not the program's, but a runtime's calls pass through our probe.
+        || first.into_iter().chain(called.iter().filter(is_runtime).filter_map(|place| imported(place))).any(is_file_call)
     {
         (Activity::Io, first)
     } else {

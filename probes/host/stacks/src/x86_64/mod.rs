@@ -1,8 +1,10 @@
 //! All that depends on the processor: its registers, unwind rules and call instructions.
 
+mod flow;
 mod instructions;
 mod rules;
 
+pub use flow::*;
 pub use instructions::*;
 pub use rules::*;
 
