@@ -106,6 +106,7 @@ impl<S: Source> Leaf<S> {
                 reply.symbols = addresses.into_iter().zip(symbols.into_iter().map(Into::into)).collect();
             }
             Order::Timeline => reply.timelines = self.analysis.timelines(),
+            Order::Pace => reply.courses = self.analysis.courses(),
             Order::Snapshot => {
                 for (rank, state, frames) in self.source.snapshot() {
                     reply.snapshot.add((frames, state), (RankSet::one(rank), 1));

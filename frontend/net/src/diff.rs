@@ -12,15 +12,14 @@ use rankscope_logp::{Results, foreign};
 use rankscope_report::Report;
 
 const MOST_BYTES: u64 = 64 << 20;
+const MOST_REPORT_BYTES: u64 = 1 << 30;
+const TOLERANCE: f64 = 0.1;
 /// The status on which `git bisect run` skips a commit.
-const CANNOT_TELL: u8 = 125;
+pub const CANNOT_TELL: u8 = 125;
 
 #[derive(clap::Args)]
 #[group(id = "network")]
 pub struct Options {
-    /// For networks: the change in time to overlook, on top of the noise
-    #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_tolerance)]
-    tolerance: f64,
     /// For networks: compare only these sizes, such as 128MiB, ..4KiB or 1MiB..64MiB
     #[arg(long, value_name = "RANGE", value_parser = parse_sizes)]
     sizes: Option<RangeInclusive<u64>>,
@@ -29,15 +28,36 @@ pub struct Options {
     control: Vec<PathBuf>,
 }
 
-pub fn run(old: &Path, new: &Path, options: Options) -> anyhow::Result<ExitCode> {
-    let (old, new) = (read(old)?, read(new)?);
-    let control = options.control.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+impl Options {
+    pub fn is_given(&self) -> bool {
+        self.sizes.is_some() || !self.control.is_empty()
+    }
+}
+
+/// What a file that is given to `diff` turns out to be.
+pub enum Input {
+    Network(Results),
+    /// Or a scaling study.
+    Job(Box<Report>),
+}
+
+pub fn run(
+    old: &Results,
+    new: &Results,
+    tolerance: Option<f64>,
+    options: Options,
+) -> anyhow::Result<ExitCode> {
+    let control = options.control.iter().map(|path| match read(path)? {
+        Input::Network(results) => Ok(results),
+        Input::Job(_) => Err(not_a_network(path)),
+    });
+    let control = control.collect::<Result<Vec<_>, _>>()?;
     let criteria = Criteria {
-        tolerance: options.tolerance,
+        tolerance: tolerance.unwrap_or(TOLERANCE),
         sizes: options.sizes.unwrap_or(0..=u64::MAX),
         control: control.first_chunk().map(<[_; 2]>::each_ref),
     };
-    let comparison = compare(&old, &new, &criteria);
+    let comparison = compare(old, new, &criteria);
     crate::print(&comparison.to_string()).context("the comparison cannot be printed")?;
     Ok(ExitCode::from(match comparison.verdict {
         Verdict::NoRegression => 0,
@@ -48,26 +68,38 @@ pub fn run(old: &Path, new: &Path, options: Options) -> anyhow::Result<ExitCode>
     }))
 }
 
-fn read(path: &Path) -> anyhow::Result<Results> {
-    let mut bytes = Vec::new();
-    let outcome = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-    outcome.map_err(|error| anyhow!("{path:?} cannot be read: {error}"))?;
+/// Reads the file only once, because it may be a pipe.
+pub fn read(path: &Path) -> anyhow::Result<Input> {
+    let unreadable = |error| anyhow!("{path:?} cannot be read: {error}");
+    let (mut file, mut bytes) = (File::open(path).map_err(unreadable)?.take(MOST_BYTES + 1), Vec::new());
+    file.read_to_end(&mut bytes).map_err(unreadable)?;
+    let is_report =
+        encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(1024)]).0.trim_start().starts_with('{');
+    if is_report {
+        file.set_limit(MOST_REPORT_BYTES - bytes.len() as u64);
+        file.read_to_end(&mut bytes).map_err(unreadable)?;
+    }
     ensure!(
-        bytes.len() as u64 <= MOST_BYTES,
-        "{path:?} is over 64 MiB, more than any network's results; check its name"
+        file.limit() > 0,
+        "{path:?} is over 64 MiB, more than any benchmark's output, or a report of over 1 GiB; check its name"
     );
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    if !text.trim_start().starts_with('{') {
-        return foreign::read(&text).map_err(|error| anyhow!("{path:?} {error}"));
+    if !is_report {
+        return foreign::read(&text).map(Input::Network).map_err(|error| anyhow!("{path:?} {error}"));
     }
     let report = Report::parse(text.as_bytes()).map_err(|problem| anyhow!("{path:?} {problem}"))?;
-    let results = report.network.as_ref().map(Results::from).filter(|results| !results.curves.is_empty());
-    results.with_context(|| {
-        format!("{path:?} holds no network measurement; compare two reports of jobs, or two results of `rankscope net`")
-    })
+    let Some(network) = &report.network else { return Ok(Input::Job(Box::new(report))) };
+    let results = Some(Results::from(network)).filter(|results| !results.curves.is_empty());
+    results.map(Input::Network).ok_or_else(|| not_a_network(path))
 }
 
-fn parse_tolerance(text: &str) -> Result<f64, String> {
+pub fn not_a_network(path: &Path) -> anyhow::Error {
+    anyhow!(
+        "{path:?} holds no network measurement; compare two reports of jobs, or two results of `rankscope net`"
+    )
+}
+
+pub fn parse_percent(text: &str) -> Result<f64, String> {
     let text = text.trim();
     let percent =
         text.trim_end_matches('%').trim().parse::<f64>().ok().filter(|percent| (0.0..=1e4).contains(percent));

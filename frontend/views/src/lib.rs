@@ -15,4 +15,5 @@ mod trace;
 pub use export::{Error, Format, export};
 pub use phrase::headline;
 pub use plain::plain;
+pub use rankscope_compare as compare;
 pub use text::{Style, diff, text};

@@ -9,6 +9,7 @@ macro_rules! cases {
 }
 
 mod applications;
+mod changes;
 mod controls;
 mod forms;
 mod gain;
@@ -16,6 +17,7 @@ mod hangs;
 mod lammps;
 mod languages;
 mod openmp;
+mod predictions;
 mod properties;
 mod scaling;
 mod waits;

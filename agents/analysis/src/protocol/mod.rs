@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::Evidence;
 use crate::focus::Focus;
 use crate::merge::{Least, Merge, Most, Top, mergeable};
+use crate::pace::Course;
 use crate::strategy::{Digest, Probes, Script, Wish};
 use crate::waits::one_sided::Notices;
 
@@ -63,6 +64,8 @@ pub enum Order {
     Resolve(BTreeMap<Rank, BTreeSet<CodeAddress>>),
     /// Hand over the longest window's events.
     Timeline,
+    /// Hand over the ranks' diaries.
+    Pace,
     /// Take each thread's stack, now.
     Snapshot,
 }
@@ -111,6 +114,7 @@ mergeable! {
         pub events_end: Option<Most<Nanos>>,
         pub symbols: BTreeMap<CodeAddress, Arc<[Symbol]>>,
         pub timelines: BTreeMap<Rank, Arc<Timeline>>,
+        pub courses: BTreeMap<Rank, Arc<Course>>,
         /// The threads that have each stack, innermost frame first: their ranks, and how many.
         pub snapshot: BTreeMap<(Vec<CodeAddress>, ThreadState), (RankSet, u64)>,
         /// Reasons to end the analysis.

@@ -2,11 +2,12 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rankscope_compare::{Criteria, compare};
 use rankscope_report::Report;
-use rankscope_views::{Format, export};
+use rankscope_views::{Format, Style, diff, export};
 use serde_json::{Value, json};
 
-use crate::reports::{network, traced};
+use crate::reports::{network, study, traced};
 
 fn numbers(value: &mut Value) -> Vec<&mut Value> {
     match value {
@@ -23,9 +24,9 @@ proptest! {
     #[test]
     fn a_report_that_opens_never_crashes_a_view(
         edits in prop::collection::vec((any::<prop::sample::Index>(), 0..5usize), 1..12),
-        is_network: bool,
+        kind in 0..3usize,
     ) {
-        let mut json = serde_json::to_value(if is_network { network() } else { traced(2) }).unwrap();
+        let mut json = serde_json::to_value([network, study, || traced(2)][kind]()).unwrap();
         let mut numbers = numbers(&mut json);
         for (index, choice) in edits {
             let number = index.get_mut(&mut numbers);
@@ -37,6 +38,9 @@ proptest! {
         let report = Report::parse(json.to_string().as_bytes());
         prop_assume!(report.is_ok());
         let (report, folder) = (report.unwrap(), tempfile::tempdir().unwrap());
+        if let Ok(comparison) = compare(&[study, || traced(2)][kind / 2](), &report, Criteria::default()) {
+            diff(&comparison, &report, Style::default());
+        }
         for &format in <Format as clap::ValueEnum>::value_variants() {
             let path = folder.path().join(format.extension());
             let written = export(&report, format, Some(&path));

@@ -6,4 +6,5 @@ mod page;
 mod readers;
 mod reports;
 mod simulated;
+mod studies;
 mod terminal;

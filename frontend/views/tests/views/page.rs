@@ -3,7 +3,7 @@ use rankscope_views::{Format, plain};
 use serde_json::json;
 
 use crate::readers::{exported, node, run};
-use crate::reports::{HOSTILE, hostile, network, solver, traced};
+use crate::reports::{HOSTILE, hostile, network, solver, study, traced};
 use crate::simulated::enlarged;
 
 #[test]
@@ -15,7 +15,15 @@ fn the_scripts_are_typed_and_pass_the_linter() {
 #[test]
 fn pages_work_in_a_browser_without_errors_or_network() {
     let hung = Report { verdict: Verdict::NoProgress, ..solver() };
-    let reports = [traced(400), hostile(&traced(3)), enlarged(solver()), network(), hung, Report::new()];
+    let reports = [
+        traced(400),
+        hostile(&traced(3)),
+        enlarged(solver()),
+        network(),
+        hung,
+        Report::new(),
+        hostile(&study()),
+    ];
     let pages = reports.map(|report| exported(&report, Format::Html));
     let seen = node("tests/readers/use_page.js", &pages);
     for index in 0..pages.len() {
@@ -49,5 +57,6 @@ fn pages_work_in_a_browser_without_errors_or_network() {
     assert!(pages[2].path.metadata().unwrap().len() <= 5 << 20);
     assert!(seen[2]["rank"].as_str().unwrap().starts_with("ranks 256-383: "));
     assert_eq!(seen[3]["plotted"], 22 * 6 + 2);
+    assert_eq!(seen[6]["sections"], json!(["Scaling", "Losses", "Models", "Failures"]));
     assert_eq!(seen[4]["headline"], "No progress: the job is most likely held up by rank 2");
 }

@@ -20,7 +20,8 @@ pub fn hostile(report: &Report) -> Report {
     fn spoil(key: &str, value: &mut Value) {
         match value {
             Value::String(_)
-                if ["verdict", "kind", "from", "to"].contains(&key) || key.ends_with("ranks") => {}
+                if ["verdict", "kind", "change", "cache_evidence", "from", "to"].contains(&key)
+                    || key.ends_with("ranks") => {}
             Value::String(text) => text.insert_str(0, HOSTILE),
             Value::Array(items) => items.iter_mut().for_each(|item| spoil(key, item)),
             Value::Object(_) if key == "ranks" => {}
@@ -57,4 +58,38 @@ pub fn network() -> Report {
         "same_host": true, "latency_s": 4e-7, "points": points.collect::<Vec<_>>(),
         "switches": [{"before_bytes": 4096, "bytes": 8192}],
         "collectives": [broadcast(8, 6e-7), broadcast(1 << 20, 1e-4)], "notes": [HOSTILE]}}))
+}
+
+/// Strong scaling on 1 to 16 ranks, with a gain from the cache, models and a failed run.
+pub fn study() -> Report {
+    let points = [1, 2, 4, 8, 16].map(|ranks| {
+        let p = f64::from(ranks);
+        let (seconds, lost) = (16.0 / p + 0.1 * (p - 1.0), 1.0 - 16.0 / (16.0 + 0.1 * p * (p - 1.0)));
+        let loss = |kind, function, part: f64| {
+            json!({"kind": kind, "function": function, "share": part * lost,
+                   "interval": [part * lost - 0.01, part * lost + 0.01]})
+        };
+        json!({"ranks": ranks, "threads": 1, "oversubscribed": ranks == 16, "seconds": seconds,
+               "interval": [seconds * 0.98, seconds * 1.02], "repeats": [seconds], "speedup": 16.0 / seconds,
+               "efficiency": 1.0 - lost,
+               "losses": [loss("load-imbalance", "refine", 0.8), loss("communication", "halo", 0.4),
+                          loss("cache-space", "solve", -0.2)],
+               "functions": [{"function": "solve", "seconds": [16.0 / p]},
+                             {"function": "Mesh::operator->", "seconds": [0.1 * (p - 1.0)]}],
+               "what_if": [{"change": "no-imbalance", "label": "no imbalance", "seconds": seconds * 0.8,
+                            "interval": [seconds * 0.78, seconds * 0.82]}]})
+    });
+    let predictions = json!([{"count": 32, "seconds": 3.6, "interval": [3.3, 4.1], "efficiency": 0.14}]);
+    let terms =
+        json!([{"coefficient": 16, "power": -1}, {"coefficient": -0.1}, {"coefficient": 0.1, "power": 1}]);
+    of(json!({"format": 1, "job": {"program": "solver"}, "complete": true, "scaling": {
+        "points": points, "notes": ["The processor has no counters."],
+        "growing": [{"property": "wait-at-nxn", "site": {"call": "MPI_Allreduce", "function": "main"},
+                     "cause": "refine", "severities": [0, 0.01, 0.06, 0.2, 0.48], "advice": "spread the work"}],
+        "models": [{"parameter": "ranks", "counts": [1, 2, 4, 8],
+                    "whole": {"terms": terms, "error": 0.02, "predictions": predictions},
+                    "functions": [{"function": "refine", "terms": terms, "predictions": predictions}],
+                    "limit": {"threshold": 0.5, "count": 13, "interval": [12, 14], "horizon": 256}}],
+        "failures": [{"ranks": 3, "command": "mpirun -n 3 solver", "reason": "exited with status 1",
+                      "output": "the mesh\ncannot be cut in 3"}]}}))
 }

@@ -1,0 +1,77 @@
+//! Scaling models of 10,000 functions, beside Extra-P on the same study.
+
+#[path = "../../agents/growth/tests/growth/made_up.rs"]
+mod made_up;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use rankscope_growth::{Wanted, models};
+use rankscope_report::Report;
+use rankscope_report::scaling::Scaling;
+use rankscope_tests::{Output, Process, Row, Table, paths};
+
+const FUNCTIONS: usize = 10_000;
+const COUNTS: [u32; 5] = [1, 2, 4, 8, 16];
+/// The fastest term of each of the laws, and how Extra-P prints it.
+const SHAPES: [(f64, u8, &str); 6] = [
+    (-1.0, 0, " * p^(-1)"),
+    (0.0, 0, ""),
+    (0.0, 1, " * log2(p)^(1)"),
+    (0.5, 0, " * p^(1/2)"),
+    (1.0, 0, " * p^(1)"),
+    (2.0, 0, " * p^(2)"),
+];
+
+fn main() -> ExitCode {
+    let laws: Vec<_> = made_up::LAWS.into_iter().cycle().take(FUNCTIONS).collect();
+    let study = made_up::study(&COUNTS, &laws, 0.03, &mut fastrand::Rng::with_seed(1));
+    let start = Instant::now();
+    let ours = models(&study, &Wanted::default());
+    let seconds = start.elapsed().as_secs_f64();
+    let right = ours[0].functions.iter().filter(|each| {
+        let (power, log_power, _) = shape_of(&each.function);
+        let mut varying = each.model.terms.iter().filter(|term| term.power != 0.0 || term.log_power != 0);
+        let found = varying.next().map_or((0.0, 0), |term| (term.power, term.log_power));
+        found == (power, log_power) && varying.next().is_none()
+    });
+
+    let (their_seconds, printed) = extrap(study);
+    let their_right =
+        printed.lines().filter_map(|line| line.trim().split_once(": ")).filter(|(path, model)| {
+            let term = model.find(" * ").map_or("", |start| &model[start..]);
+            path.rsplit_once('f').is_some_and(|(_, number)| shape_of(number).2 == term)
+        });
+    let percent = |count: usize| 100.0 * count as f64 / FUNCTIONS as f64;
+    let mut table = Table::default();
+    table.add(
+        Row::new("Models of 10,000 functions", seconds, "s").beside("Extra-P", their_seconds).at_most(2.0),
+    );
+    let row = Row::new("Of those, models with the planted growth", percent(right.count()), "%");
+    table.add(row.beside("Extra-P", percent(their_right.count())));
+    table.finish()
+}
+
+fn shape_of(function: &str) -> (f64, u8, &'static str) {
+    SHAPES[function.trim_start_matches('f').parse::<usize>().unwrap() % SHAPES.len()]
+}
+
+/// The seconds that its command takes, and the models that it prints.
+fn extrap(study: Scaling) -> (f64, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let in_folder = |program: &Path| {
+        let mut command = Command::new(program);
+        command.current_dir(folder.path());
+        command
+    };
+    Report { scaling: Some(study), ..Report::new() }.write(&folder.path().join("study.json")).unwrap();
+    Output::of(in_folder(&paths::rankscope()).args(["report", "study.json", "-o", "study.jsonl"]))
+        .succeeded();
+    let mut extrap = in_folder(&paths::tool("python/bin/extrap"));
+    extrap.args(["--json", "--disable-progress", "--options", "allow_negative_exponents=true"]);
+    extrap.args(["--print", "{callpath}: {model}", "study.jsonl"]);
+    let start = Instant::now();
+    let output = Process::spawn(&mut extrap).patience(Duration::from_secs(3600)).wait().succeeded();
+    (start.elapsed().as_secs_f64(), output.stdout)
+}
