@@ -79,7 +79,11 @@ pub fn outcome(timing: Option<Timing>, shares: &[Shares; 2], preempted: f64, cri
     let by_one = suspects.first().filter(|best| {
         let is_clear = grown >= CLEAR && grown.powi(2) >= shrunk.min(0.0).powi(2) + SUGGESTIVE;
         let is_slower = timing.is_none() || time.value >= tolerance / 2.0;
-        is_clear && is_slower && best.joined.value.min(best.by_shares.value.max(time.value)) >= tolerance
+        let is_own = best.by_shares.agrees_with(time) || best.by_shares.clarity() >= SUGGESTIVE;
+        is_clear
+            && is_slower
+            && is_own
+            && best.joined.value.min(best.by_shares.value.max(time.value)) >= tolerance
     });
     let is_slower = time.value >= tolerance && time.clarity() >= CLEAR;
     // Work that grows on few ranks is slight in the shares of all; the others' waiting is not.

@@ -10,6 +10,9 @@ const PER_TERM: f64 = 1.5;
 /// Likewise for an exponent that few algorithms have.
 const RARE: f64 = 1.35;
 
+/// Likewise for a cost that grows, since a wrong one spoils a prediction most.
+const GROWTH: f64 = 1.2;
+
 /// A power, a power of the logarithm, and a handicap.
 type Shape = (f64, u8, f64);
 
@@ -43,7 +46,10 @@ pub fn hypotheses(points: usize) -> impl Iterator<Item = Hypothesis> {
     let all = choices.map(|(shrinking, constant, growing)| {
         let shapes = [shrinking, constant, growing].into_iter().flatten();
         let terms = shapes.clone().map(|&(power, log_power, _)| Term { coefficient: 1.0, power, log_power });
-        Hypothesis { terms: terms.collect(), handicap: shapes.map(|shape| PER_TERM * shape.2).product() }
+        Hypothesis {
+            terms: terms.collect(),
+            handicap: shapes.map(|shape| PER_TERM * shape.2).chain(growing.map(|_| GROWTH)).product(),
+        }
     });
     all.filter(move |hypothesis| (1..=MOST_TERMS.min(points - 2)).contains(&hypothesis.terms.len()))
 }
