@@ -2,12 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use rankscope_report::ledger::Work;
 use rankscope_report::scaling::LossKind;
 
-use crate::helpers::Helpers;
+use crate::helpers::{Helpers, UNKNOWN};
 use crate::{Run, kinds};
 
 pub const OPENMP: &str = "(OpenMP)";
+/// More work without a stack than this part is listed as unknown.
+const MOST_UNSEEN: f64 = 0.25;
+/// Fewer samples a second than a thread gets in a run that is short enough for them to matter.
+const LEAST_HERTZ: f64 = 100.0;
 
 /// A function's work is entered as [`LossKind::ExtraWork`], which is what any growth of it is.
 pub type Key = (LossKind, String);
@@ -40,22 +45,29 @@ impl Account {
         let scale = used / shares.sum::<f64>().max(f64::MIN_POSITIVE);
         let all_work: f64 = ledger.work.iter().map(|work| work.share).sum();
         let mut account = Self { seconds, ..Self::default() };
-        for work in &ledger.work {
-            let (function, share) = (helpers.owner(&work.path), work.share * scale);
-            account.enter(LossKind::ExtraWork, function, function, share, work.margin * scale);
+        // Sleeps that end before their stack is read are taken to be like the others.
+        let is_unseen = |work: &&Work| work.path == [UNKNOWN];
+        let unseen: f64 = ledger.work.iter().filter(is_unseen).map(|work| work.share).sum();
+        let unseen = if unseen < MOST_UNSEEN * all_work { unseen } else { 0.0 };
+        // Phases make batches differ, which leaves no doubt about a run that was seen whole.
+        let samples = ledger.run_seconds.map(|seconds| seconds * LEAST_HERTZ * run.processors() as f64);
+        let doubt = |share: f64, margin: f64| {
+            samples.map_or(margin, |samples| {
+                margin.min(1.96 * (share * (1.0 - share).max(0.0) / samples).sqrt())
+            })
+        };
+        for work in ledger.work.iter().filter(|work| unseen == 0.0 || !is_unseen(work)) {
+            let part = work.share / (all_work - unseen);
+            let (function, share) = (helpers.owner(&work.path), part * all_work * scale);
+            account.enter(LossKind::ExtraWork, function, function, share, doubt(share, work.margin * scale));
             *account.computing.entry(function.to_owned()).or_default() += share * (1.0 - work.asleep);
             account.queued += share * work.queued;
-            account.enter(
-                LossKind::LoadImbalance,
-                function,
-                OPENMP,
-                (1.0 - used) * work.share / all_work,
-                0.0,
-            );
+            account.enter(LossKind::LoadImbalance, function, OPENMP, (1.0 - used) * part, 0.0);
         }
         for (kind, function, wait, part) in kinds::divide(run, base, helpers) {
             let place = if wait.property.starts_with("omp-") { OPENMP } else { &wait.site.call };
-            account.enter(kind, function, place, wait.share * part * scale, wait.margin * part * scale);
+            let share = wait.share * part * scale;
+            account.enter(kind, function, place, share, doubt(share, wait.margin * part * scale));
         }
         account
     }

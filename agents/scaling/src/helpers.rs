@@ -29,8 +29,8 @@ struct Use<'a> {
 }
 
 impl Helpers {
-    /// A name may say that a function is a helper. Otherwise, several functions must call it, and
-    /// it must wait for the clock or have a name that says nothing.
+    /// A name may say that a function is a helper. Otherwise it takes two of three signs: several
+    /// functions call it, it waits for the clock, and its name says nothing.
     pub fn among(runs: &[Run]) -> Self {
         let mut uses: BTreeMap<&str, Use> = BTreeMap::new();
         for work in runs.iter().flat_map(|run| &run.ledger().work) {
@@ -47,7 +47,8 @@ impl Helpers {
         }
         let is_helper = |function: &str, used: &Use| {
             let waits = used.on_timers > ON_TIMERS * used.own;
-            idles(function) || used.callers.len() > 1 && (waits || is_vague(function))
+            let signs = [used.callers.len() > 1, waits, is_vague(function)];
+            idles(function) || signs.iter().filter(|&&sign| sign).count() > 1
         };
         Self(
             uses.iter()
@@ -88,7 +89,8 @@ fn is_in(list: &str, word: &str) -> bool {
 }
 
 fn is_vague(function: &str) -> bool {
-    words(function).iter().all(|word| is_in(IDLING, word) || is_in(VAGUE, word))
+    let words = words(function);
+    !words.is_empty() && words.iter().all(|word| is_in(IDLING, word) || is_in(VAGUE, word))
 }
 
 fn idles(function: &str) -> bool {

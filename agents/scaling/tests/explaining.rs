@@ -232,7 +232,7 @@ fn programs_of_one_name_must_share_a_function() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(200) })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(200) })]
 
     #[test]
     fn losses_add_up_to_the_measured_loss_in_any_order_of_runs(

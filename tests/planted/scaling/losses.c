@@ -67,7 +67,16 @@ int main(int count, char **arguments) {
         if (!strcmp(reason, "turns")) take_turns();
         if (!strcmp(reason, "communication")) LOSE(exchange());
         if (is_replicated) LOSE(rebuild_table(1.5));
-        LOSE(MPI_Barrier(MPI_COMM_WORLD));
+        if (is_replicated || is_setup) MPI_Barrier(MPI_COMM_WORLD);
+        else LOSE(MPI_Barrier(MPI_COMM_WORLD));
+    }
+    // The others wait for this one in MPI_Finalize.
+    if (!strcmp(reason, "epilogue")) {
+        double loop = MPI_Wtime() - began;
+        refine(rank == 0 ? 10 : 0);
+        double epilogue = MPI_Wtime() - began - loop;
+        if (rank == 0) printf("seconds %f\nlost %f\n", loop + epilogue, epilogue * (size - 1) / size / (loop + epilogue));
+        return MPI_Finalize();
     }
     if (is_replicated || is_setup) needed_once = lost / size;
     double own = lost - needed_once, all, seconds = MPI_Wtime() - began;

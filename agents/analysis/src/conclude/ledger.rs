@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use rankscope_data::{Activity, Counter, CounterGroup, Nanos, Rank, ThreadState, seconds};
+use rankscope_data::{Activity, Counter, CounterGroup, Nanos, ThreadState, seconds};
 use rankscope_report::ledger::{Blame, Ledger, Rates, Wait, Work};
-use rankscope_report::{Cause, Finding, Location};
+use rankscope_report::{Cause, CauseKind, Finding, Location};
 
 use super::{Context, findings, openmp};
 use crate::amount::{Amount, ratio};
@@ -15,8 +15,12 @@ use crate::openmp::ThreadProperty;
 
 /// Enough to get out of nested helpers.
 const LONGEST_PATH: usize = 5;
-/// Ranks run a function equally long if the least has this part of what the most has.
-const EVEN: f64 = 0.6;
+/// Imbalance lasts if the ranks' totals explain this part of the waiting.
+const LASTING: f64 = 0.5;
+/// Less than this part of the worst path's excess is noise.
+const NOTABLE: f64 = 0.3;
+/// Waiting for turns takes at least this part of the time that the turns do. Less is jitter.
+const TURNS: f64 = 0.5;
 
 /// The function and its nearest callers.
 type Path = Vec<String>;
@@ -29,7 +33,8 @@ impl Context<'_> {
         let paths =
             working.map(|(&id, stack)| (id, path(self.place(id), &self.names.callers(stack)))).collect();
         let books = Books { context: self, paths };
-        let waits = books.waits();
+        let mut waits = books.waits();
+        books.settle_blame(&mut waits);
         let outside = 1.0 - waits.iter().map(|wait| wait.share).sum::<f64>();
         let began = run.began.filter(|_| run.finished == self.evidence.ranks);
         Ledger {
@@ -45,6 +50,22 @@ impl Context<'_> {
 fn path(place: &Location, callers: &[Location]) -> Path {
     let functions = [place].into_iter().chain(callers).map(|location| location.function.clone());
     functions.dedup().take(LONGEST_PATH).collect()
+}
+
+fn wait(finding: Finding, factor: f64) -> Wait {
+    let blame = |cause: &Cause| Blame {
+        path: path(&cause.location, &cause.path),
+        kind: cause.kind,
+        share: cause.share,
+        in_turns: false,
+    };
+    Wait {
+        causes: finding.causes.iter().map(blame).collect(),
+        share: finding.severity * factor,
+        margin: (finding.interval[1] - finding.interval[0]) / 2.0 * factor,
+        property: finding.property,
+        site: finding.site,
+    }
 }
 
 struct Books<'a> {
@@ -97,7 +118,7 @@ impl Books<'_> {
 
         let mpi = findings::all(context);
         let in_mpi = mpi.iter().map(|finding| finding.severity).sum::<f64>().max(f64::MIN_POSITIVE);
-        let mpi = mpi.into_iter().map(|finding| self.wait(finding, (1.0 + unmade_in_mpi / in_mpi) / whole));
+        let mpi = mpi.into_iter().map(|finding| wait(finding, (1.0 + unmade_in_mpi / in_mpi) / whole));
         let threads = openmp::assess(context).into_iter().flat_map(|threads| threads.findings);
         let blame = |(path, share): (&Path, f64)| Blame {
             path: path.clone(),
@@ -110,32 +131,61 @@ impl Books<'_> {
             causes: serial.into_iter().filter(|entry| entry.1 > 0.0).map(blame).collect(),
             ..Wait::default()
         };
-        let all = mpi.chain(threads.map(|finding| self.wait(finding, 1.0 / whole))).chain([before_workers]);
+        let all = mpi.chain(threads.map(|finding| wait(finding, 1.0 / whole))).chain([before_workers]);
         all.filter(|wait| wait.share > 0.0).sorted_by(|a, b| b.share.total_cmp(&a.share)).collect()
     }
 
-    fn wait(&self, finding: Finding, factor: f64) -> Wait {
-        let blame = |cause: &Cause| {
-            let path = path(&cause.location, &cause.path);
-            Blame { in_turns: self.is_even(&path), path, kind: cause.kind, share: cause.share }
-        };
-        Wait {
-            causes: finding.causes.iter().map(blame).collect(),
-            share: finding.severity * factor,
-            margin: (finding.interval[1] - finding.interval[0]) / 2.0 * factor,
-            property: finding.property,
-            site: finding.site,
+    /// Each path's mean share of a rank's time, and how much more the busiest rank has.
+    fn loads(&self) -> BTreeMap<&Path, (f64, f64)> {
+        let profiles = &self.context.evidence.tally.profiles;
+        let mut loads: BTreeMap<&Path, (f64, f64)> = BTreeMap::new();
+        for profile in profiles.values() {
+            let (mut times, whole) = (BTreeMap::<&Path, Nanos>::new(), profile.values().sum());
+            let working =
+                profile.iter().filter_map(|(doing, &nanos)| Some((self.paths.get(&doing.0)?, nanos)));
+            working.for_each(|(path, nanos)| times.add(path, nanos));
+            for (path, nanos) in times {
+                let (mean, most) = loads.entry(path).or_default();
+                (*mean, *most) =
+                    (*mean + ratio(nanos, whole) / profiles.len() as f64, most.max(ratio(nanos, whole)));
+            }
         }
+        loads.into_iter().map(|(path, (mean, most))| (path, (mean, most - mean))).collect()
     }
 
-    fn is_even(&self, path: &Path) -> bool {
-        let profiles = &self.context.evidence.tally.profiles;
-        let time = |rank: &Rank| -> Nanos {
-            let there = |id: &StackId| self.paths.get(id).is_some_and(|own| own.ends_with(path));
-            profiles[rank].iter().filter(|(doing, _)| there(&doing.0)).map(|(_, nanos)| nanos).sum()
+    /// Compares what ranks wait for with the ranks' totals. Those tell through which callers a
+    /// function is uneven, where a cause has only one of them, and whether it is uneven at all.
+    fn settle_blame(&self, waits: &mut [Wait]) {
+        let loads = self.loads();
+        let mut of_ranks = waits.iter_mut().filter(|wait| !wait.property.starts_with("omp-")).collect_vec();
+        let causes = of_ranks.iter().flat_map(|wait| wait.causes.iter().map(|cause| (cause, wait.share)));
+        let blamed = causes
+            .map(|(cause, share)| (cause.path[0].clone(), share * cause.share))
+            .into_grouping_map()
+            .sum();
+        let settle = |cause: Blame| {
+            let waited = blamed[&cause.path[0]];
+            let same =
+                loads.iter().filter(|(path, _)| path[0] == cause.path[0]).map(|(path, load)| (*path, load.1));
+            let worst = same.clone().map(|(_, excess)| excess).fold(0.0, f64::max);
+            let uneven = same.filter(|&(_, excess)| excess >= NOTABLE * worst).collect_vec();
+            let lasting: f64 = uneven.iter().map(|(_, excess)| excess).sum();
+            if lasting <= LASTING * waited {
+                let in_turns = loads.get(&cause.path).is_some_and(|load| waited >= TURNS * load.0);
+                return vec![Blame { in_turns, ..cause }];
+            }
+            let part = |(path, excess): (&Path, f64)| Blame {
+                path: path.clone(),
+                share: cause.share * excess / lasting,
+                ..cause.clone()
+            };
+            uneven.into_iter().map(part).collect()
         };
-        let extremes = profiles.keys().map(time).minmax().into_option();
-        profiles.len() > 1 && extremes.is_some_and(|(least, most)| ratio(least, most) >= EVEN)
+        for wait in &mut of_ranks {
+            let (in_mpi, working): (Vec<_>, _) =
+                wait.causes.drain(..).partition(|cause| cause.kind == CauseKind::Mpi);
+            wait.causes = working.into_iter().flat_map(settle).chain(in_mpi).collect();
+        }
     }
 
     fn counters(&self) -> BTreeMap<String, Rates> {

@@ -14,12 +14,13 @@ fn finalizing_call(trace: &Trace) -> Option<usize> {
     trace.calls.iter().rposition(|call| call.site as usize == site)
 }
 
-/// When the rank entered `MPI_Finalize`, or ended without being seen to.
+/// When the rank entered `MPI_Finalize`, or ended without being seen to. The call's own event comes
+/// first: any other reading might lie just before it, and leave it out of the window.
 pub fn instant(seen: &Observation) -> Option<Nanos> {
     let traced = seen.trace.as_ref().and_then(|trace| Some(trace.calls[finalizing_call(trace)?].span.start));
     let sampled = || seen.samples().find(|sample| sample.stack.callee.as_deref() == Some(FINALIZE));
-    seen.finished
-        .or(traced)
+    traced
+        .or(seen.finished)
         .or_else(|| sampled().map(|sample| sample.span.start))
         .or(seen.ended.then_some(seen.span.end))
 }

@@ -14,6 +14,8 @@ use crate::observation::{Observation, samples_in};
 
 /// Events stand for their window if they cover this much of it.
 const MOST_OF_IT: f64 = 0.7;
+/// A run's start and end are unlike its main loop, so the loop cannot stand for them.
+const NEARLY_ALL: f64 = 0.96;
 /// With this many samples, they may differ from events by no more than this part of a team's time.
 const ENOUGH_SAMPLES: usize = 100;
 const MOST_DISAGREEMENT: f64 = 0.15;
@@ -45,7 +47,9 @@ pub fn losses<'a>(team: &Team<'a>, seen: &Observation, window: u32) -> Option<Re
         replay.step(thread, event.at, event.step);
     }
     let (ledger, idle) = replay.finish();
-    let is_whole = span.length() as f64 >= MOST_OF_IT * seen.span.length() as f64;
+    let has_an_end = seen.began == Some(seen.span.start) || seen.finished.is_some();
+    let needed = if has_an_end { NEARLY_ALL } else { MOST_OF_IT };
+    let is_whole = span.length() as f64 >= needed * seen.span.length() as f64;
     agrees_with_samples(team, span, idle).then_some(Recorded { ledger, is_whole })
 }
 

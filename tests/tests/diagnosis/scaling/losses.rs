@@ -27,6 +27,7 @@ fn planted(reason: &str, ranks: u32, sleeps: bool, kind: LossKind, function: &st
     let lab = Lab::new();
     let program = lab.folder.reachable(&Program::new("scaling/losses.c").build());
     let mut scale = lab.scale(&format!("--ranks 1,{ranks} --"));
+    scale.env("PLANTED_UNIT_MS", if ranks > 4 { "40" } else { "20" });
     let study = lab.study(
         scale.args(MPIRUN).arg(program).arg(reason).env("PLANTED_SLEEP", u8::from(sleeps).to_string()),
     );
@@ -41,12 +42,12 @@ fn without_imbalance(ranks: u32) {
     let lab = Lab::new();
     let program = lab.folder.reachable(&Program::new("scaling/losses.c").build());
     let mut scale = lab.scale(&format!("--ranks {ranks} --"));
-    let study = lab.study(scale.args(MPIRUN).arg(&program).arg("imbalance").env("PLANTED_UNIT_MS", "25"));
+    let study = lab.study(scale.args(MPIRUN).arg(&program).arg("imbalance").env("PLANTED_UNIT_MS", "50"));
     let answer = study.points[0].what_if.iter().find(|answer| answer.change == Change::NoImbalance).unwrap();
 
     let mut balanced = lab.folder.command(MPIRUN[0]);
     balanced.args(&MPIRUN[1..5]).arg(ranks.to_string()).arg(program).arg("imbalance");
-    let timed = Output::of(balanced.env("PLANTED_UNIT_MS", "25").env("PLANTED_FIXED", "1")).figure("seconds");
+    let timed = Output::of(balanced.env("PLANTED_UNIT_MS", "50").env("PLANTED_FIXED", "1")).figure("seconds");
     print!("predicted {:.3} s, balanced variant {timed:.3} s ", answer.seconds);
     assert!((answer.seconds / timed - 1.0).abs() <= 0.1, "{:#?}", study.points[0]);
 }
@@ -113,6 +114,7 @@ cases! {
         imbalance_4: planted("imbalance", 4, true, LoadImbalance, "refine");
         turns_4: planted("turns", 4, true, Synchronization, "append_to_log");
         replicated_setup_4: planted("setup", 4, true, ExtraWork, "rebuild_table");
+        epilogue_2: planted("epilogue", 2, true, LoadImbalance, "refine");
         no_imbalance_4: without_imbalance(4);
         threads_gnu: threads(OpenMp::Gnu, &[]);
     }
