@@ -11,6 +11,8 @@ use crate::shapes::{Hypothesis, hypotheses};
 const SLIGHT: f64 = 0.1;
 /// Nor under this share of its own longest time.
 const OWN_SLIGHT: f64 = 0.02;
+/// Predicting a point from the others misses by this many times the noise, even with the true model.
+const BLURRED: f64 = 2.0;
 /// A model within this factor of the best one's score could be the true one.
 const RIVAL: f64 = 1.6;
 /// Standard errors in half a 95% interval, with the few degrees of freedom that a study has.
@@ -78,7 +80,7 @@ impl<'a> Selector<'a> {
             let misses: f64 = all.map(|point| (fit.left_out(point) - point.1).powi(2) * point.2).sum();
             let error = (misses / count).sqrt();
             // Differences within the noise say nothing, and must not pay for a handicap.
-            let score = (error * error + noise * noise).sqrt() * hypothesis.handicap;
+            let score = error.hypot(BLURRED * noise) * hypothesis.handicap;
             Some(Tested { candidate, fit, error, score })
         });
         let tested = tested.collect_vec();
