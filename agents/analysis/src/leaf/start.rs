@@ -8,17 +8,19 @@ use rankscope_data::{Activity, Sample, Span, Stack, ThreadSamples, ThreadState};
 use crate::observation::Observation;
 
 pub fn add_idle_time_of_late_workers(seen: &mut Observation) {
-    let in_region = |sample: &Sample| sample.stack.region.is_some();
-    let regions = seen.threads.iter().filter_map(|thread| thread.samples.iter().find(|one| in_region(one)));
-    let Some(first_region) = regions.map(|sample| sample.span.start).min() else { return };
-    let pooled =
-        Arc::new(Stack { activity: Activity::OpenMp, callee: None, frames: Vec::new(), region: None });
-    let is_worker = |thread: &&mut ThreadSamples| !thread.main && thread.samples.iter().any(in_region);
-    for worker in seen.threads.iter_mut().filter(is_worker) {
-        let span = Span::new(seen.span.start, first_region.min(worker.samples[0].span.start));
-        if span.start < span.end {
-            let idle = Sample { span, at: span.start, state: ThreadState::Blocked, stack: pooled.clone() };
-            worker.samples.insert(0, idle);
+    let (mains, others): (Vec<_>, Vec<_>) = seen.threads.iter_mut().partition(|thread| thread.main);
+    let Some(main) = mains.first() else { return };
+    let is_worker = |thread: &&mut ThreadSamples| thread.samples.iter().any(|sample| sample.stack.region.is_some());
+    for worker in others.into_iter().filter(is_worker) {
+        // A worker is noticed a little after it is made, so not all the time before is serial.
+        let before = Span::new(seen.span.start, worker.samples[0].span.start);
+        let earlier = main.samples.iter().take_while(|sample| sample.span.start < before.end);
+        let serial = earlier.filter(|sample| sample.stack.region.is_none());
+        let idle: u64 = serial.map(|sample| sample.span.within(before).length()).sum();
+        if idle > 0 {
+            let pooled = Stack { activity: Activity::OpenMp, callee: None, frames: Vec::new(), region: None };
+            let (span, stack) = (Span::new(before.start, before.start + idle), Arc::new(pooled));
+            worker.samples.insert(0, Sample { span, at: span.start, state: ThreadState::Blocked, stack });
         }
     }
 }
