@@ -29,13 +29,13 @@ pub struct Cli {
     #[command(subcommand)]
     command: commands::Command,
 
-    /// How much to log on standard error: off, error, warn, info, debug or trace
     #[arg(
         long,
         global = true,
         env = "RANKSCOPE_LOG",
         value_name = "LEVEL",
         default_value = "off",
+        long_help = "How much to log on standard error: off, error, warn, info, debug or trace",
         hide_short_help = true
     )]
     log: LevelFilter,
