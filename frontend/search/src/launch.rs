@@ -77,7 +77,8 @@ impl<'a> Launch<'a> {
                 .into();
             session.job.command = words.join(" ");
         }
-        Search::new(&mut session, self.settings)?.for_whole_run(gate).run(observer)
+        let report = Search::new(&mut session, self.settings)?.for_whole_run(gate).run(observer)?;
+        session.with_pace(report)
     }
 
     fn await_job(

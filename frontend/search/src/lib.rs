@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod launch;
+mod pace;
 mod search;
 mod session;
 mod settings;

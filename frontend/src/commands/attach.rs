@@ -23,7 +23,8 @@ pub fn run(Args { target, measuring }: Args) -> anyhow::Result<ExitCode> {
     let report = {
         let mut progress = Progress::new(&path)?;
         let mut session = measuring.placement.attach(&target)?;
-        Search::new(&mut session, &measuring.settings)?.run(&mut progress)?
+        let report = Search::new(&mut session, &measuring.settings)?.run(&mut progress)?;
+        session.with_pace(report)?
     };
     output::say("Detached.");
     let saved = output::save(&report, &path);

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 pub use names::Names;
+pub use pace::pace;
 use rankscope_data::{Activity, CodeAddress, Nanos, Rank, RankSet, Stack, seconds};
 use rankscope_logp::Model;
 use rankscope_report::{self as report, Coverage, Finding, Location, Report, Verdict};

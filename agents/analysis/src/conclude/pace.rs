@@ -7,8 +7,9 @@ use itertools::Itertools;
 use rankscope_data::{Activity, MILLISECOND, Nanos, Rank, SECOND, Span, ThreadState, seconds, stable_hash};
 use rankscope_report::{self as report, FunctionShare, Pace, Period, Report, SitePeriod};
 
-use super::Context;
+use super::{Context, Names};
 use crate::amount::{Amount, SLOTS, ratio};
+use crate::evidence::Evidence;
 use crate::merge::{Table, merged};
 use crate::pace::rhythm::{Series, rhythms};
 use crate::pace::{CALL, Course, Moment};
@@ -24,32 +25,31 @@ const MOST_LABELS: usize = 8;
 const DOMINANT: f64 = 0.8;
 const MOST_FUNCTIONS: usize = 200;
 
-impl Context<'_> {
-    /// `unbroken` says that the budget never switched the MPI probe off.
-    pub fn pace(&self, courses: &BTreeMap<Rank, Arc<Course>>, report: &Report, unbroken: bool) -> Pace {
-        // The last word on a hung job may be older than its diaries.
-        let known = |moment: &&Moment| self.places.contains_key(&moment.stack);
-        let ranks = courses.values().map(|course| course.moments.iter().filter(known).collect_vec());
-        let ranks = ranks.collect_vec();
-        let listened = ranks.iter().step_by(ranks.len().div_ceil(MOST_LISTENED).max(1));
-        let rhythms = rhythms(&listened.map(|moments| self.series(moments)).collect_vec());
-        let period = report.iteration_seconds.or(rhythms.first().map(|rhythm| rhythm.seconds));
-        let period = period.filter(|_| courses.values().all(|course| !course.shortened));
+pub fn pace(courses: &BTreeMap<Rank, Arc<Course>>, names: &Names, report: &Report) -> Pace {
+    let mut evidence = Evidence::default();
+    evidence.tally.stacks = merged(courses.values().map(|course| course.stacks.clone()));
+    let context = Context::new(&evidence, names, None, report.job.ranks);
+    let listened = courses.values().step_by(courses.len().div_ceil(MOST_LISTENED).max(1));
+    let rhythms = rhythms(&listened.map(|course| context.series(&course.moments)).collect_vec());
+    let period = report.iteration_seconds.or(rhythms.first().map(|rhythm| rhythm.seconds));
+    let period = period.filter(|_| courses.values().all(|course| !course.shortened));
 
-        let times = self.evidence.tally.profiles.values().flatten();
-        let preempted = times.clone().filter(|(doing, _)| doing.1 == ThreadState::Preempted);
-        let is_whole_run = report.ledger.as_ref().is_some_and(|ledger| ledger.run_seconds.is_some());
-        Pace {
-            every_call: unbroken && self.evidence.coverage.entered == self.evidence.ranks && is_whole_run,
-            sites: self.site_periods(courses),
-            functions: period
-                .and_then(|period| self.whole_iterations(&ranks.concat(), period))
-                .unwrap_or_default(),
-            rhythms,
-            preempted: ratio(preempted.map(|time| time.1).sum(), times.map(|time| time.1).sum()),
-        }
+    let moments = courses.values().flat_map(|course| &course.moments).collect_vec();
+    let time = |chosen: fn(ThreadState) -> bool| {
+        moments.iter().filter(|moment| chosen(moment.state)).map(|moment| moment.span.length()).sum()
+    };
+    let is_whole_run = report.ledger.as_ref().is_some_and(|ledger| ledger.run_seconds.is_some());
+    let all_entered = report.coverage.entered_ranks.len() == u64::from(report.job.ranks);
+    Pace {
+        every_call: is_whole_run && all_entered && courses.values().all(|course| !course.rationed),
+        sites: context.site_periods(courses),
+        functions: period.and_then(|period| context.whole_iterations(&moments, period)).unwrap_or_default(),
+        rhythms,
+        preempted: ratio(time(|state| state == ThreadState::Preempted), time(|_| true)),
     }
+}
 
+impl Context<'_> {
     fn site_periods(&self, courses: &BTreeMap<Rank, Arc<Course>>) -> Vec<SitePeriod> {
         let mut lines: BTreeMap<report::Site, (Amount, Amount)> = BTreeMap::new();
         for course in courses.values() {
@@ -71,7 +71,7 @@ impl Context<'_> {
         periods.collect()
     }
 
-    fn series(&self, moments: &[&Moment]) -> Series {
+    fn series(&self, moments: &[Moment]) -> Series {
         let leading = moments.iter().rev().filter(|moment| moment.leading);
         let seen = leading.flat_map(|moment| instants(moment).rev().map(|at| (at, moment.stack)));
         let seen = seen.take(MOST_INSTANTS).sorted().collect_vec();

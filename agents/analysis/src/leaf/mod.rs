@@ -143,7 +143,7 @@ impl LeafAnalysis {
             crate::openmp::tally(&seen, number, profiled, &mut self.open);
             state.with_open.node.add(&seen, number, profiled, &mut self.open);
             if scope.focus.represents(rank) {
-                state.diary.get_or_insert_default().note_samples(number, &seen);
+                state.diary.get_or_insert_default().note_samples(&self.window, &seen);
             }
 
             if let Some(window) = events.filter(|_| seen.span.length() > 0) {

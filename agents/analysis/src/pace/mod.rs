@@ -14,6 +14,7 @@ use crate::evidence::{StackId, Tally};
 use crate::leaf::{Frame, Sum};
 use crate::merge::{Merge, Table, mergeable};
 use crate::observation::{Observation, is_poll};
+use crate::protocol::Window;
 
 /// A rank's diary keeps this many of its latest samples.
 const MOST_SAMPLES: usize = 4096;
@@ -47,6 +48,9 @@ pub struct Course {
     pub moments: Vec<Moment>,
     /// Whether early samples made room for later ones.
     pub shortened: bool,
+    /// Whether the budget ever switched the MPI probe off.
+    pub rationed: bool,
+    pub stacks: BTreeMap<StackId, Arc<Stack>>,
 }
 
 #[derive(Default)]
@@ -58,13 +62,15 @@ pub(crate) struct Diary {
     /// How many of the moments are of closed windows.
     closed: usize,
     shortened: bool,
+    rationed: bool,
 }
 
 impl Diary {
     /// Replaces what was noted of this window before it was extended.
-    pub fn note_samples(&mut self, window: u32, seen: &Observation) {
+    pub fn note_samples(&mut self, window: &Window, seen: &Observation) {
+        self.rationed |= window.probe_until.is_some();
         let rates = std::mem::take(&mut self.open_rates);
-        if std::mem::replace(&mut self.window, window) != window {
+        if std::mem::replace(&mut self.window, window.number) != window.number {
             self.closed_rates.merge(rates);
             self.closed = self.moments.len();
         }
@@ -112,6 +118,7 @@ impl Diary {
         });
         let mut rates = self.closed_rates.clone();
         rates.merge(self.open_rates.clone());
-        Course { rates, moments: moments.collect(), shortened: self.shortened }
+        let moments = moments.collect();
+        Course { rates, moments, shortened: self.shortened, rationed: self.rationed, stacks: names.stacks }
     }
 }

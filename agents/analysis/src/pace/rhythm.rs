@@ -44,6 +44,7 @@ pub fn rhythms(threads: &[Series]) -> Vec<Period> {
         .map(|hertz| Power::at(hertz, &threads, [first, f64::INFINITY]))
         .collect_vec();
     let peaks = (0..spectrum.len()).filter(|&index| is_peak(&spectrum, index)).map(|index| spectrum[index]);
+    let peaks = peaks.filter(|peak| !is_alias(peak, each / length, &threads, first));
     let peaks = peaks.sorted_by(|a, b| b.strength().total_cmp(&a.strength())).collect_vec();
     let rivals = peaks.iter().take_while(|peak| peak.strength() >= RIVAL * peaks[0].strength());
     rivals.take(MOST_RHYTHMS).map(|peak| measure(peak.hertz, &threads, first, length)).collect()
@@ -76,11 +77,15 @@ struct Power {
 }
 
 impl Power {
-    fn at(hertz: f64, threads: &[Thread], [from, until]: [f64; 2]) -> Self {
+    fn at(hertz: f64, threads: &[Thread], span: [f64; 2]) -> Self {
+        Self::in_stretches(hertz, COHERENT / hertz, threads, span)
+    }
+
+    fn in_stretches(hertz: f64, seconds: f64, threads: &[Thread], [from, until]: [f64; 2]) -> Self {
         let mut power = Self { hertz, ..Self::default() };
         for Thread { series, means, variance } in threads {
             let index = |time: f64| series.partition_point(|sample| sample.0 < time);
-            let stretch = |sample: &(f64, usize)| ((sample.0 - from) * hertz / COHERENT) as u64;
+            let stretch = |sample: &(f64, usize)| ((sample.0 - from) / seconds) as u64;
             let mut sums = vec![(0.0, 0.0); means.len()];
             for samples in series[index(from)..index(until)].chunk_by(|a, b| stretch(a) == stretch(b)) {
                 let mut all = (0.0, 0.0);
@@ -122,6 +127,14 @@ fn is_peak(spectrum: &[Power], index: usize) -> bool {
     let levels = around(40).iter().map(Power::over_chance).sorted_by(f64::total_cmp).collect_vec();
     let height = power.over_chance() / levels[levels.len() / 2].max(1.0);
     index > 0 && height > 1.0 && power.stretches * (height - 1.0 - height.ln()) >= LEAST_EVIDENCE
+}
+
+/// Whatever is slow shows again, more weakly, around each multiple of the sampling rate.
+fn is_alias(peak: &Power, rate: f64, threads: &[Thread], first: f64) -> bool {
+    let stretch = COHERENT / peak.hertz;
+    let mut slow = (0..).map(|step| f64::from(step) / stretch / 2.0).take_while(|&hertz| hertz < 0.3 * rate);
+    let strength = |hertz| Power::in_stretches(hertz, stretch, threads, [first, f64::INFINITY]).strength();
+    peak.hertz > 0.5 * rate && slow.any(|hertz| strength(hertz) > peak.strength())
 }
 
 /// The period near a peak, from each batch of the time on its own.
