@@ -1,9 +1,9 @@
 //! Turns what the strategy wishes for into a window that the overhead budget can pay for.
 
-use rankscope_data::{MILLISECOND, Nanos};
+use rankscope_data::{MICROSECOND, MILLISECOND, Nanos};
 
 use crate::amount::ratio;
-use crate::evidence::{Cost, Evidence, WHOLE};
+use crate::evidence::{Evidence, WHOLE};
 use crate::merge::merged;
 use crate::strategy::{MpiProbe, Wish};
 
@@ -13,6 +13,12 @@ const AIM: f64 = 0.9;
 const LEAST_ALLOWANCE: f64 = 0.25;
 /// The MPI probe may use this part of a window's allowance; samples get the rest.
 const FOR_PROBE: f64 = 0.5;
+/// A burst of less than this part of its window gets only a part of that.
+const BRIEF_BURST: f64 = 0.05;
+const BRIEF_BURSTS_PART: f64 = 0.5;
+/// About what a leaf takes for a step, and for each of its ranks.
+const LEAF_STEP: Nanos = 2 * MILLISECOND;
+const RANK_STEP: Nanos = 400 * MICROSECOND;
 /// Until a rank's call rate is known, a probe is on for no longer than this at the default budget.
 const FIRST_TRY: Nanos = 20 * MILLISECOND;
 /// Many short bursts of events represent a job better than one.
@@ -24,6 +30,8 @@ const SHORTEST_BURST: Nanos = MILLISECOND;
 pub const EVENT_COST: f64 = 250.0;
 const LONGEST_UNCHECKED: Nanos = 2000 * MILLISECOND;
 const FREE_STEPS: u32 = 12;
+/// The part of a lengthened step's budget that repays; it measures with the rest.
+const FOR_REPAYMENT: f64 = 0.4;
 const QUICK_STEP: Nanos = 600 * MILLISECOND;
 const EARLY_REPAYMENT: Nanos = 1900 * MILLISECOND;
 const LONGEST_REPAYMENT: Nanos = 60_000 * MILLISECOND;
@@ -58,35 +66,85 @@ pub fn knock_on(evidence: &Evidence) -> f64 {
     1.0 + tight * in_step * (1.0 - ratio(time.off_cpu, time.total()))
 }
 
-/// What may be taken from a rank, so that the job is slowed by no more than `budget`.
-pub fn for_one_rank(budget: f64, evidence: &Evidence) -> f64 {
-    if budget >= 1.0 { budget } else { budget / knock_on(evidence) }
+/// Where a search stands with its budget.
+pub struct Account<'a> {
+    /// The share of the job's time that the whole search may take on average.
+    pub budget: f64,
+    pub evidence: &'a Evidence,
+    pub steps: u32,
+    pub elapsed: Nanos,
+    /// The time until the search has to end.
+    pub left: Nanos,
+    /// What the frontend and the relays took for the last step, for each rank.
+    pub shared_per_step: Nanos,
+    pub ranks_per_agent: u64,
 }
 
-/// `budget` is the share of the worst rank's time that the whole search may take on average.
-/// `per_step` is what analysing a step takes, however long the step.
-pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Nanos) -> Allowance {
-    let load = match wish.probes.mpi {
-        MpiProbe::Off => Some(0.0),
-        MpiProbe::Count => cost.counting.map(|load| ratio(load.0, WHOLE)),
-        MpiProbe::Events => cost.tracing.map(|load| ratio(load.0, WHOLE)),
-    };
-    let functions = match wish.probes.functions.is_empty() {
-        true => Some(0.0),
-        false => cost.functions.map(|load| ratio(load.0, WHOLE)),
-    };
-    let load = load.zip(functions).map(|(mpi, functions)| mpi + functions);
-    let room = cost.room.filter(|_| wish.probes.mpi == MpiProbe::Events).map_or(Nanos::MAX, |room| room.0);
-    let within = |length: Nanos| {
-        let fair = AIM * budget * length as f64;
-        let saved = AIM * budget * elapsed as f64 - cost.spent.0 as f64;
-        let allowance = (fair + saved - per_step as f64).clamp(LEAST_ALLOWANCE * fair, 2.0 * fair);
-        let affordable = match load {
-            _ if budget >= 1.0 => f64::INFINITY,
-            Some(load) => FOR_PROBE * allowance / load,
-            None => FIRST_TRY as f64 * budget / 0.01,
+impl Account<'_> {
+    /// The share of its time that may be taken from a rank.
+    fn for_a_rank(&self) -> f64 {
+        self.budget / knock_on(self.evidence)
+    }
+
+    /// What a step takes of each rank however long it is, apart from its samples and events.
+    fn per_step(&self) -> f64 {
+        (self.shared_per_step + LEAF_STEP / self.ranks_per_agent.max(1) + RANK_STEP) as f64
+    }
+
+    /// The length at which a step pays for itself, and for what the search has overspent. Until the
+    /// search has had enough steps to find its way, that has limits, and quick steps stay quick.
+    fn least_length(&self, wish: &Wish) -> Nanos {
+        let debt =
+            self.evidence.cost.spent.0 as f64 + self.per_step() - self.for_a_rank() * self.elapsed as f64;
+        let longest = match wish.nanos.0 {
+            _ if self.steps >= FREE_STEPS => LONGEST_REPAYMENT,
+            ..QUICK_STEP => 0,
+            _ => EARLY_REPAYMENT,
         };
-        let on = (affordable as Nanos).max(SHORTEST_BURST).min(length);
+        ((debt / (FOR_REPAYMENT * self.for_a_rank())) as Nanos).min(longest).min(self.left)
+    }
+
+    pub fn allow(&self, wish: &Wish) -> Allowance {
+        let least = self.least_length(wish);
+        // A named function may be hot in a phase that has not been seen yet, so its rate is checked often.
+        let trusted = self.elapsed.clamp(BETWEEN_BURSTS, LONGEST_UNCHECKED);
+        let wished =
+            wish.nanos.0.clamp(1, if wish.probes.functions.is_empty() { Nanos::MAX } else { trusted });
+        let between_bursts = BETWEEN_BURSTS.max((3.0 * self.per_step() / self.for_a_rank()) as Nanos);
+        let room = self.evidence.cost.room.filter(|_| wish.probes.mpi == MpiProbe::Events);
+        let longest = match self.within(wish, wished).probe_for {
+            Some(_) => between_bursts,
+            None => room.map_or(Nanos::MAX, |room| room.0.max(between_bursts)),
+        };
+        self.within(wish, wished.min(longest).max(least))
+    }
+
+    /// The slowdown while the wished probes are on, once it is known.
+    fn load(&self, wish: &Wish) -> Option<f64> {
+        let cost = &self.evidence.cost;
+        let mpi = match wish.probes.mpi {
+            MpiProbe::Off => 0,
+            MpiProbe::Count => cost.counting?.0,
+            MpiProbe::Events => cost.tracing?.0,
+        };
+        let functions = if wish.probes.functions.is_empty() { 0 } else { cost.functions?.0 };
+        Some(ratio(mpi + functions, WHOLE))
+    }
+
+    fn within(&self, wish: &Wish, length: Nanos) -> Allowance {
+        let (cost, load) = (&self.evidence.cost, self.load(wish));
+        let fair = AIM * self.for_a_rank() * length as f64;
+        let saved = AIM * self.for_a_rank() * self.elapsed as f64 - cost.spent.0 as f64;
+        let allowance = (fair + saved - self.per_step()).clamp(LEAST_ALLOWANCE * fair, 2.0 * fair);
+        let affordable = match load {
+            _ if self.budget >= 1.0 => f64::INFINITY,
+            Some(load) => FOR_PROBE * allowance / load,
+            None => FIRST_TRY as f64 * self.budget / 0.01,
+        };
+        // A burst only shows how time divides, and the samples have to show how much there is.
+        let part =
+            if affordable < BRIEF_BURST * length as f64 && load.is_some() { BRIEF_BURSTS_PART } else { 1.0 };
+        let on = ((part * affordable) as Nanos).max(SHORTEST_BURST).min(length);
         let left = (allowance - load.unwrap_or(0.0) * on as f64).max((1.0 - FOR_PROBE) * allowance);
         let per_sample = if cost.per_sample.0 == 0 { USUAL_SAMPLE } else { cost.per_sample.0 };
         let hertz = left / per_sample as f64 / rankscope_data::seconds(length.max(1));
@@ -94,63 +152,58 @@ pub fn allow(wish: &Wish, budget: f64, elapsed: Nanos, cost: &Cost, per_step: Na
             length,
             probe_for: (on < length).then_some(on),
             hertz: hertz.clamp(*HERTZ.start(), *HERTZ.end()),
-            events: (FOR_PROBE * allowance / EVENT_COST) as u64,
+            events: (part * FOR_PROBE * allowance / EVENT_COST) as u64,
         }
-    };
-    // A named function may be hot in a phase that has not been seen yet, so its rate is checked often.
-    let trusted = elapsed.clamp(BETWEEN_BURSTS, LONGEST_UNCHECKED);
-    let wished = wish.nanos.0.clamp(1, if wish.probes.functions.is_empty() { Nanos::MAX } else { trusted });
-    let between_bursts = BETWEEN_BURSTS.max((3.0 * per_step as f64 / budget) as Nanos);
-    match within(wished) {
-        Allowance { probe_for: Some(_), .. } => within(wished.min(between_bursts)),
-        _ => within(wished.min(room.max(between_bursts))),
     }
-}
-
-/// Each step costs the agents CPU time, whatever it measures, so a search that has overspent makes
-/// its next step longer to pay that back. Until it has had enough steps to find its way, it does
-/// so only within limits, and leaves its quick steps quick.
-pub fn least_length(wish: &Wish, steps: u32, budget: f64, elapsed: Nanos, spent: Nanos) -> Nanos {
-    let debt = spent as f64 - budget * elapsed as f64;
-    let longest = match wish.nanos.0 {
-        _ if steps >= FREE_STEPS => LONGEST_REPAYMENT,
-        ..QUICK_STEP => 0,
-        _ => EARLY_REPAYMENT,
-    };
-    ((debt / (budget * (1.0 - LEAST_ALLOWANCE * AIM))) as Nanos).min(longest)
 }
 
 #[cfg(test)]
 mod tests {
-    use rankscope_data::SECOND;
+    use rankscope_data::{RankSet, SECOND};
 
     use super::*;
+    use crate::evidence::Cost;
     use crate::merge::Most;
     use crate::strategy::Probes;
+
+    const SHARED: Nanos = MILLISECOND;
+
+    /// The job's slowdown by a search of that many steps, if a sample and a step cost what is expected.
+    fn slowdown(ranks: u32, wish: &Wish, steps: u32, cost: Cost) -> f64 {
+        let mut evidence = Evidence { ranks: RankSet::world(ranks), cost, ..Evidence::default() };
+        let mut elapsed = 0;
+        for steps in 0..steps {
+            let account = Account {
+                budget: 0.01,
+                evidence: &evidence,
+                steps,
+                elapsed,
+                left: Nanos::MAX,
+                shared_per_step: SHARED,
+                ranks_per_agent: ranks.into(),
+            };
+            let Allowance { length, probe_for, hertz, .. } = account.allow(wish);
+            let probe = account.load(wish).unwrap() * probe_for.unwrap_or(length) as f64;
+            let samples = hertz * rankscope_data::seconds(length) * USUAL_SAMPLE as f64;
+            evidence.cost.spent.0 += (probe + samples + account.per_step()) as Nanos;
+            elapsed += length;
+        }
+        knock_on(&evidence) * ratio(evidence.cost.spent.0, elapsed)
+    }
 
     #[test]
     fn a_strategy_cannot_overspend_by_taking_many_short_steps() {
         let wish = Wish { nanos: Most(10 * MILLISECOND), ..Wish::default() };
-        let (mut spent, mut elapsed) = (0, 0);
-        for steps in 0..100 {
-            spent += 2 * MILLISECOND;
-            elapsed += least_length(&wish, steps, 0.01, elapsed, spent).max(wish.nanos.0);
-        }
-        assert!(ratio(spent, elapsed) <= 0.01);
+        assert!(slowdown(1, &wish, 100, Cost::default()) <= 0.01);
     }
 
     #[test]
     fn a_search_of_a_job_with_a_high_call_rate_stays_within_its_budget() {
         let wish = Wish { nanos: Most(SECOND), probes: Probes::all(MpiProbe::Events), ..Wish::default() };
-        let mut cost = Cost { tracing: Some(Most(WHOLE / 3)), per_sample: Most(30_000), ..Cost::default() };
-        let mut elapsed = 0;
-        for _ in 0..20 {
-            let Allowance { length, probe_for, hertz, .. } = allow(&wish, 0.01, elapsed, &cost, 0);
-            cost.spent.0 +=
-                probe_for.unwrap() / 3 + (hertz * rankscope_data::seconds(length) * 30_000.0) as Nanos;
-            elapsed += length;
-            assert!(ratio(cost.spent.0, elapsed) <= 0.01);
+        for (ranks, steps) in [(1, 1), (2, 1), (2, 3), (64, 20)] {
+            let slowdown =
+                slowdown(ranks, &wish, steps, Cost { tracing: Some(Most(WHOLE / 3)), ..Cost::default() });
+            assert!((0.007..=0.01).contains(&slowdown), "{slowdown} with {ranks} ranks and {steps} steps");
         }
-        assert_eq!(allow(&wish, 1.0, elapsed, &cost, 0).probe_for, None);
     }
 }

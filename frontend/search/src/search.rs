@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rankscope_analysis::budget::{self, Allowance};
+use rankscope_analysis::budget::{Account, Allowance};
 use rankscope_analysis::conclude::{self, Context};
 use rankscope_analysis::evidence::Evidence;
 use rankscope_analysis::protocol::{self, Order, Reply, Window};
@@ -19,8 +19,6 @@ use crate::{Session, Settings, Traffic, sources};
 
 /// How often a step is analysed again because agents were lost while it was.
 const MOST_TRIES: usize = 3;
-/// About what a leaf takes to analyse one rank's step, apart from its events.
-const LEAF_STEP: Nanos = MILLISECOND / 2;
 /// A step this long can afford a whole report.
 const LONG_STEP: Nanos = 4000 * MILLISECOND;
 /// Beyond this, a long search's log joins steps of one kind.
@@ -173,14 +171,17 @@ impl<'a> Search<'a> {
         if !wish.probes.functions.is_subset(&self.window.probes.functions) {
             self.evidence.cost.functions = None;
         }
-        let budget = budget::for_one_rank(self.settings.budget, &self.evidence);
-        let per_step = self.shared.1 + LEAF_STEP;
-        let Allowance { length, probe_for, hertz, events } =
-            budget::allow(wish, budget, self.elapsed, &self.evidence.cost, per_step);
         let steps = self.report.search.last().map_or(0, |step| step.step);
-        let least =
-            budget::least_length(wish, steps, budget, self.elapsed, self.evidence.cost.spent.0 + per_step);
-        let length = length.max(least.min(self.limit().saturating_sub(self.elapsed)));
+        let account = Account {
+            budget: self.settings.budget,
+            evidence: &self.evidence,
+            steps,
+            elapsed: self.elapsed,
+            left: self.limit().saturating_sub(self.elapsed),
+            shared_per_step: self.shared.1,
+            ranks_per_agent: u64::from(self.report.job.ranks / self.report.agents.count.max(1)),
+        };
+        let Allowance { length, probe_for, hertz, events } = account.allow(wish);
         let step = wish.as_step(steps + 1);
         observer.step_begins(&step);
         probe_for.into_iter().for_each(|length| observer.burst_begins(seconds(length)));

@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, bail};
+use nix::errno::Errno;
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
 use rankscope_analysis::conclude::Names;
 use rankscope_analysis::protocol::{Order, Reply, Request};
 use rankscope_data::{CodeAddress, Nanos, Rank, RankSet, Symbol, ThreadState};
@@ -118,9 +121,14 @@ impl Session {
         self.over
     }
 
-    /// Whether the job had ranks on this host, and all of them have ended.
+    /// Whether the job had ranks on this host, and all of them are gone. It is asked often, so it only
+    /// looks for their ids; the next review sees through a zombie or a reused id.
     pub fn has_ended_here(&self) -> bool {
-        !self.local_ranks.is_empty() && !self.local_ranks.iter().any(RankProcess::alive)
+        !self.local_ranks.is_empty()
+            && !self
+                .local_ranks
+                .iter()
+                .any(|rank| kill(Pid::from_raw(rank.pid as i32), None) != Err(Errno::ESRCH))
     }
 
     /// Every compute thread's stack now. Nothing enters or stops a rank.

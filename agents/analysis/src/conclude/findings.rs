@@ -9,7 +9,7 @@ use super::names::{as_shown, heaviest};
 use super::transfers::Transfers;
 use super::{Context, causes};
 use crate::amount::{Amount, Share, ratio};
-use crate::evidence::{SiteTime, StackId};
+use crate::evidence::{Evidence, SiteTime, StackId};
 use crate::merge::{Merge, merged};
 use crate::observation::site_of;
 use crate::property::{LISTED, Property};
@@ -254,8 +254,12 @@ fn explain(context: &Context, property: Property, parts: &[Part], finding: &mut 
     let mut circling = false;
     if !waits.is_empty() {
         (finding.causes, circling) = causes::of_waits(context, &waits);
-    } else if property == Property::MpiTime && times().all(|times| times.transfers == 0) {
-        // No event explains these calls: they began, or their requests were made, before the probe was on.
+    } else if property == Property::MpiTime
+        && (times().all(|times| times.transfers == 0)
+            || unexplained_imbalance(context) > finding.severity / 2.0)
+    {
+        // No event explains these calls: they began, or their requests were made, before the probe
+        // was on, or its bursts missed the long ones.
         finding.causes = causes::of_imbalance(context);
     } else if property == Property::ManualCollective {
         finding.causes = vec![Cause {
@@ -281,6 +285,13 @@ fn explain(context: &Context, property: Property, parts: &[Part], finding: &mut 
     {
         finding.advice = remedy;
     }
+}
+
+/// The time that ranks spend in MPI beyond the busiest rank, less the waits that were found.
+fn unexplained_imbalance(context: &Context) -> f64 {
+    let Evidence { balance, tally, .. } = context.evidence;
+    let waited = tally.waits.values().map(|loss| loss.time.total).sum();
+    balance.max() - balance.mean() - ratio(waited, context.basis().whole.total)
 }
 
 /// Removing the cause helps more than hiding the wait, unless the pattern itself is the problem.
