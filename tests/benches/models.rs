@@ -13,7 +13,8 @@ use rankscope_report::scaling::Scaling;
 use rankscope_tests::{Output, Process, Row, Table, paths};
 
 const FUNCTIONS: usize = 10_000;
-const COUNTS: [u32; 5] = [1, 2, 4, 8, 16];
+/// With a count of 1, Extra-P would try no logarithms beside its negative exponents.
+const COUNTS: [u32; 5] = [2, 4, 8, 16, 32];
 /// The fastest term of each of the laws, and how Extra-P prints it.
 const SHAPES: [(f64, u8, &str); 6] = [
     (-1.0, 0, " * p^(-1)"),

@@ -17,7 +17,7 @@ const SUGGESTIVE: f64 = 2.0;
 /// The machine's speed has long tails, so a change of all functions alike needs this many.
 const BEYOND_MACHINES: f64 = 5.0;
 /// Batches also differ by a program's phases, so their spread counts as noise only up to this.
-const MOST_SPREAD: f64 = 0.04;
+const MOST_SPREAD: f64 = 0.03;
 /// No share is known better than this.
 const LEAST_ERROR: f64 = 0.003;
 /// Waiting for cores that differs by this much of the time is named as a reason for doubt.
@@ -61,7 +61,7 @@ struct Suspect<'a> {
 /// `preempted` is by how much more of the time the new run's threads waited for a core.
 pub fn outcome(timing: Option<Timing>, shares: &[Shares; 2], preempted: f64, criteria: Criteria) -> Outcome {
     let tolerance = criteria.tolerance.ln_1p();
-    let machine = timing.map_or(0.0, |timing| timing.spread.min(MOST_SPREAD)).hypot(criteria.noise);
+    let machine = timing.map_or(0.0, |timing| timing.spread.min(MOST_SPREAD)).max(criteria.noise);
     let time = timing.map_or(Estimate::UNKNOWN, |timing| Estimate {
         value: timing.change().ln_1p(),
         error: machine.hypot(timing.error).hypot(preempted).max(1e-3),

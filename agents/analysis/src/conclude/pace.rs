@@ -8,14 +8,14 @@ use rankscope_data::{Activity, MILLISECOND, Nanos, Rank, SECOND, Span, ThreadSta
 use rankscope_report::{self as report, FunctionShare, Pace, Period, Report, SitePeriod};
 
 use super::{Context, Names};
-use crate::amount::{Amount, SLOTS, ratio};
-use crate::evidence::Evidence;
+use crate::amount::{Amount, BATCHES, SLOTS, ratio};
+use crate::evidence::{Evidence, StackId};
 use crate::merge::{Table, merged};
-use crate::pace::rhythm::{Series, rhythms};
-use crate::pace::{CALL, Course, Moment};
+use crate::pace::rhythm::{Instant, rhythms};
+use crate::pace::{CALL, Course, Moment, folding};
 
 /// The rhythm is looked for in this many of the latest instants of this many ranks.
-const MOST_INSTANTS: usize = 600;
+const MOST_INSTANTS: usize = 1000;
 const MOST_LISTENED: usize = 4;
 /// Time off the CPU has no samples, so it is looked at about this often.
 const ASLEEP_STEP: Nanos = 8 * MILLISECOND;
@@ -30,7 +30,8 @@ pub fn pace(courses: &BTreeMap<Rank, Arc<Course>>, names: &Names, report: &Repor
     evidence.tally.stacks = merged(courses.values().map(|course| course.stacks.clone()));
     let context = Context::new(&evidence, names, None, report.job.ranks);
     let listened = courses.values().step_by(courses.len().div_ceil(MOST_LISTENED).max(1));
-    let rhythms = rhythms(&listened.map(|course| context.series(&course.moments)).collect_vec());
+    let seen = listened.clone().flat_map(|course| latest_instants(course)).sorted().collect_vec();
+    let rhythms = rhythms(&context.series(&seen), listened.len());
     let period = report.iteration_seconds.or(rhythms.first().map(|rhythm| rhythm.seconds));
     let period = period.filter(|_| courses.values().all(|course| !course.shortened));
 
@@ -40,10 +41,20 @@ pub fn pace(courses: &BTreeMap<Rank, Arc<Course>>, names: &Names, report: &Repor
     };
     let is_whole_run = report.ledger.as_ref().is_some_and(|ledger| ledger.run_seconds.is_some());
     let all_entered = report.coverage.entered_ranks.len() == u64::from(report.job.ranks);
+    let plain = period.and_then(|period| context.whole_iterations(&moments, period));
+    let is_all_seen = listened.len() == courses.len() && moments.iter().all(|moment| moment.leading);
+    let is_all_seen =
+        is_all_seen && courses.values().all(|course| latest_instants(course).count() < MOST_INSTANTS);
+    let folded = period.filter(|_| is_all_seen).and_then(|period| context.folded(&seen, period));
+    let doubt = |shares: &Vec<FunctionShare>| shares.iter().map(|each| each.margin.powi(2)).sum::<f64>();
     Pace {
         every_call: is_whole_run && all_entered && courses.values().all(|course| !course.rationed),
         sites: context.site_periods(courses),
-        functions: period.and_then(|period| context.whole_iterations(&moments, period)).unwrap_or_default(),
+        functions: plain
+            .into_iter()
+            .chain(folded)
+            .min_by(|a, b| doubt(a).total_cmp(&doubt(b)))
+            .unwrap_or_default(),
         rhythms,
         preempted: ratio(time(|state| state == ThreadState::Preempted), time(|_| true)),
     }
@@ -71,13 +82,10 @@ impl Context<'_> {
         periods.collect()
     }
 
-    fn series(&self, moments: &[Moment]) -> Series {
-        let leading = moments.iter().rev().filter(|moment| moment.leading);
-        let seen = leading.flat_map(|moment| instants(moment).rev().map(|at| (at, moment.stack)));
-        let seen = seen.take(MOST_INSTANTS).sorted().collect_vec();
+    fn series(&self, seen: &[(Nanos, StackId)]) -> Vec<Instant> {
         let by_function = seen.iter().map(|&(_, id)| (self.stack(id).activity, &self.place(id).function));
         let counts = by_function.clone().counts();
-        let labels = by_function.zip(&seen).map(|(function, &(_, id))| {
+        let labels = by_function.zip(seen).map(|(function, &(_, id))| {
             let place = self.place(id);
             let part = place.line.map_or(place.offset.unwrap_or(0) / 128, u64::from);
             (function, if counts[&function] as f64 > DOMINANT * seen.len() as f64 { part } else { 0 })
@@ -103,17 +111,47 @@ impl Context<'_> {
 
         let mut times: BTreeMap<Option<&String>, Amount> = BTreeMap::new();
         for moment in moments {
-            let own = matches!(self.stack(moment.stack).activity, Activity::User | Activity::Io);
-            let function = own.then(|| &self.place(moment.stack).function);
-            times.add(function, Amount::of_slots(spans.map(|span| moment.span.within(span).length())));
+            let parts = spans.map(|span| moment.span.within(span).length());
+            times.add(self.own_function(moment.stack), Amount::of_slots(parts));
         }
-        let whole = merged(times.values().copied());
-        let shares = times.into_iter().filter_map(|(function, time)| {
-            let share = time.share_of(&whole, None);
-            Some(FunctionShare { function: function?.clone(), share: share.value, margin: share.margin })
-        });
-        Some(shares.sorted_by(|a, b| b.share.total_cmp(&a.share)).take(MOST_FUNCTIONS).collect())
+        Some(shares(times))
     }
+
+    /// The same for a loop that is faster than the samples.
+    fn folded(&self, seen: &[(Nanos, StackId)], period: f64) -> Option<Vec<FunctionShare>> {
+        let functions = seen.iter().map(|&(_, id)| self.own_function(id));
+        let names = functions.clone().sorted().dedup().collect_vec();
+        let labels = functions.map(|function| names.partition_point(|name| *name < function));
+        let series = seen.iter().map(|&(at, _)| seconds(at)).zip(labels).collect_vec();
+        let batches = folding::batches(&series, period, names.len(), SLOTS);
+        let nanos = |label: usize, slot: usize| {
+            batches.get(slot).map_or(0, |batch| (batch[label] * SECOND as f64) as Nanos)
+        };
+        let times = names
+            .iter()
+            .enumerate()
+            .map(|(label, &name)| (name, Amount::of_slots(std::array::from_fn(|slot| nanos(label, slot)))));
+        (batches.len() >= BATCHES).then(|| shares(times.collect()))
+    }
+
+    /// None for time in MPI or the OpenMP runtime.
+    fn own_function(&self, id: StackId) -> Option<&String> {
+        matches!(self.stack(id).activity, Activity::User | Activity::Io).then(|| &self.place(id).function)
+    }
+}
+
+fn shares(times: BTreeMap<Option<&String>, Amount>) -> Vec<FunctionShare> {
+    let whole = merged(times.values().copied());
+    let shares = times.into_iter().filter_map(|(function, time)| {
+        let share = time.share_of(&whole, None);
+        Some(FunctionShare { function: function?.clone(), share: share.value, margin: share.margin })
+    });
+    shares.sorted_by(|a, b| b.share.total_cmp(&a.share)).take(MOST_FUNCTIONS).collect()
+}
+
+fn latest_instants(course: &Course) -> impl Iterator<Item = (Nanos, StackId)> {
+    let leading = course.moments.iter().rev().filter(|moment| moment.leading);
+    leading.flat_map(|moment| instants(moment).rev().map(|at| (at, moment.stack))).take(MOST_INSTANTS)
 }
 
 /// When a thread is known to have been in a sample's stack.

@@ -1,6 +1,7 @@
 //! How fast a job advances, which is what two reports are compared by. Leaves keep a diary of it,
 //! and hand that over once, when the search has ended.
 
+pub mod folding;
 pub mod rhythm;
 
 use std::collections::BTreeMap;

@@ -27,38 +27,39 @@ const RIVAL: f64 = 0.6;
 const MOST_RHYTHMS: usize = 4;
 /// A batch's frequency is looked for this far from that of the whole.
 const DRIFT: f64 = 0.08;
+const LOCAL_DRIFT: f64 = 0.03;
 const MOST_BATCHES: usize = 6;
 
-/// What one thread was doing at some instants: seconds in rising order, and a label from 0 up.
-pub type Series = Vec<(f64, usize)>;
+/// A time in seconds, and a label from 0 up for what some thread was doing then.
+pub type Instant = (f64, usize);
 
-/// Clearest first; none if nothing repeats.
-pub fn rhythms(threads: &[Series]) -> Vec<Period> {
-    let threads = threads.iter().filter_map(Thread::new).collect_vec();
-    let all = threads.iter().flat_map(|thread| thread.series).map(|sample| sample.0);
-    let Some((first, last)) = all.clone().minmax().into_option() else { return Vec::new() };
-    let (length, each) = (last - first, all.count() as f64 / threads.len() as f64);
+/// Clearest first; none if nothing repeats. The series is in the order of time, and joins so many
+/// threads, which mostly keep in step.
+pub fn rhythms(series: &[Instant], threads: usize) -> Vec<Period> {
+    let Some(signal) = Signal::new(series) else { return Vec::new() };
+    let (first, length) = (series[0].0, series[series.len() - 1].0 - series[0].0);
+    let rate = series.len() as f64 / threads as f64 / length;
     let frequencies = std::iter::successors(Some(FEWEST_CYCLES / length), |hertz| Some(hertz * STEP));
     let spectrum = frequencies
-        .take_while(|&hertz| hertz < MOST_CYCLES_A_SAMPLE * each / length)
-        .map(|hertz| Power::at(hertz, &threads, [first, f64::INFINITY]))
+        .take_while(|&hertz| hertz < MOST_CYCLES_A_SAMPLE * rate)
+        .map(|hertz| Power::at(hertz, &signal, [first, f64::INFINITY]))
         .collect_vec();
     let peaks = (0..spectrum.len()).filter(|&index| is_peak(&spectrum, index)).map(|index| spectrum[index]);
-    let peaks = peaks.filter(|peak| !is_alias(peak, each / length, &threads, first));
+    let peaks = peaks.filter(|peak| !is_alias(peak, rate, &signal, first));
     let peaks = peaks.sorted_by(|a, b| b.strength().total_cmp(&a.strength())).collect_vec();
     let rivals = peaks.iter().take_while(|peak| peak.strength() >= RIVAL * peaks[0].strength());
-    rivals.take(MOST_RHYTHMS).map(|peak| measure(peak.hertz, &threads, first, length)).collect()
+    rivals.take(MOST_RHYTHMS).map(|peak| measure(peak.hertz, &signal, first, length)).collect()
 }
 
-struct Thread<'a> {
-    series: &'a [(f64, usize)],
+struct Signal<'a> {
+    series: &'a [Instant],
     /// Each label's share of the samples.
     means: Vec<f64>,
     variance: f64,
 }
 
-impl<'a> Thread<'a> {
-    fn new(series: &'a Series) -> Option<Self> {
+impl<'a> Signal<'a> {
+    fn new(series: &'a [Instant]) -> Option<Self> {
         let mut means = vec![0.0; series.iter().map(|sample| sample.1).max()? + 1];
         series.iter().for_each(|sample| means[sample.1] += 1.0 / series.len() as f64);
         let variance: f64 = means.iter().map(|mean| mean * (1.0 - mean)).sum();
@@ -77,33 +78,32 @@ struct Power {
 }
 
 impl Power {
-    fn at(hertz: f64, threads: &[Thread], span: [f64; 2]) -> Self {
-        Self::in_stretches(hertz, COHERENT / hertz, threads, span)
+    fn at(hertz: f64, signal: &Signal, span: [f64; 2]) -> Self {
+        Self::in_stretches(hertz, COHERENT / hertz, signal, span)
     }
 
-    fn in_stretches(hertz: f64, seconds: f64, threads: &[Thread], [from, until]: [f64; 2]) -> Self {
+    fn in_stretches(hertz: f64, seconds: f64, signal: &Signal, [from, until]: [f64; 2]) -> Self {
         let mut power = Self { hertz, ..Self::default() };
-        for Thread { series, means, variance } in threads {
-            let index = |time: f64| series.partition_point(|sample| sample.0 < time);
-            let stretch = |sample: &(f64, usize)| ((sample.0 - from) / seconds) as u64;
-            let mut sums = vec![(0.0, 0.0); means.len()];
-            for samples in series[index(from)..index(until)].chunk_by(|a, b| stretch(a) == stretch(b)) {
-                let mut all = (0.0, 0.0);
-                for &(time, label) in samples {
-                    let (sine, cosine) = ((((time - from) * hertz).fract() * TAU) as f32).sin_cos();
-                    for sum in [&mut sums[label], &mut all] {
-                        *sum = (sum.0 + f64::from(sine), sum.1 + f64::from(cosine));
-                    }
+        let Signal { series, means, variance } = signal;
+        let index = |time: f64| series.partition_point(|sample| sample.0 < time);
+        let stretch = |sample: &Instant| ((sample.0 - from) / seconds) as u64;
+        let mut sums = vec![(0.0, 0.0); means.len()];
+        for samples in series[index(from)..index(until)].chunk_by(|a, b| stretch(a) == stretch(b)) {
+            let mut all = (0.0, 0.0);
+            for &(time, label) in samples {
+                let (sine, cosine) = ((((time - from) * hertz).fract() * TAU) as f32).sin_cos();
+                for sum in [&mut sums[label], &mut all] {
+                    *sum = (sum.0 + f64::from(sine), sum.1 + f64::from(cosine));
                 }
-                for (sum, mean) in sums.iter_mut().zip(means) {
-                    power.seen += (sum.0 - mean * all.0).powi(2) + (sum.1 - mean * all.1).powi(2);
-                    *sum = (0.0, 0.0);
-                }
-                let count = samples.len() as f64;
-                power.chance += count * variance;
-                power.perfect += count * (count - 1.0) * variance;
-                power.stretches += 1.0;
             }
+            for (sum, mean) in sums.iter_mut().zip(means) {
+                power.seen += (sum.0 - mean * all.0).powi(2) + (sum.1 - mean * all.1).powi(2);
+                *sum = (0.0, 0.0);
+            }
+            let count = samples.len() as f64;
+            power.chance += count * variance;
+            power.perfect += count * (count - 1.0) * variance;
+            power.stretches += 1.0;
         }
         power
     }
@@ -130,23 +130,31 @@ fn is_peak(spectrum: &[Power], index: usize) -> bool {
 }
 
 /// Whatever is slow shows again, more weakly, around each multiple of the sampling rate.
-fn is_alias(peak: &Power, rate: f64, threads: &[Thread], first: f64) -> bool {
+fn is_alias(peak: &Power, rate: f64, signal: &Signal, first: f64) -> bool {
     let stretch = COHERENT / peak.hertz;
     let mut slow = (0..).map(|step| f64::from(step) / stretch / 2.0).take_while(|&hertz| hertz < 0.3 * rate);
-    let strength = |hertz| Power::in_stretches(hertz, stretch, threads, [first, f64::INFINITY]).strength();
+    let strength = |hertz| Power::in_stretches(hertz, stretch, signal, [first, f64::INFINITY]).strength();
     peak.hertz > 0.5 * rate && slow.any(|hertz| strength(hertz) > peak.strength())
 }
 
+/// The frequency near `peak` at which these few samples repeat best.
+pub fn local_frequency(series: &[Instant], peak: f64) -> f64 {
+    Signal::new(series)
+        .map_or(peak, |signal| strongest(peak, LOCAL_DRIFT, &signal, [series[0].0, f64::INFINITY]))
+}
+
+fn strongest(peak: f64, drift: f64, signal: &Signal, span: [f64; 2]) -> f64 {
+    let tried = (-32..=32).map(|step| peak * (1.0 + drift * f64::from(step) / 32.0));
+    let powers = tried.map(|hertz| Power::at(hertz, signal, span));
+    powers.max_by(|a, b| a.strength().total_cmp(&b.strength())).map_or(peak, |power| power.hertz)
+}
+
 /// The period near a peak, from each batch of the time on its own.
-fn measure(peak: f64, threads: &[Thread], first: f64, length: f64) -> Period {
+fn measure(peak: f64, signal: &Signal, first: f64, length: f64) -> Period {
     let cycles = peak * length;
     let batches = ((cycles / 8.0) as usize).clamp(1, MOST_BATCHES);
     let edge = |batch: usize| first + length * batch as f64 / batches as f64;
-    let best = |batch| {
-        let tried = (-32..=32).map(|step| peak * (1.0 + DRIFT * f64::from(step) / 32.0));
-        let powers = tried.map(|hertz| Power::at(hertz, threads, [edge(batch), edge(batch + 1)]));
-        powers.max_by(|a, b| a.strength().total_cmp(&b.strength())).map_or(peak, |power| power.hertz)
-    };
+    let best = |batch| strongest(peak, DRIFT, signal, [edge(batch), edge(batch + 1)]);
     let found = (0..batches).map(best).collect_vec();
     let hertz = found.iter().sum::<f64>() / batches as f64;
     let freedom = (batches as f64 - 1.0).max(1.0);
@@ -163,7 +171,7 @@ mod tests {
     use super::*;
 
     /// Two threads for two seconds, at about 100 samples a second as the sampler spaces them.
-    fn sampled(rng: &mut Rng, mut length_of: impl FnMut(usize, &mut Rng) -> f64) -> Vec<Series> {
+    fn sampled(rng: &mut Rng, mut length_of: impl FnMut(usize, &mut Rng) -> f64) -> Vec<Instant> {
         let mut ends = vec![0.0];
         while ends[ends.len() - 1] < 2.1 {
             ends.push(ends[ends.len() - 1] + length_of(ends.len() % 3, rng));
@@ -171,9 +179,9 @@ mod tests {
         let thread = |_| {
             let gaps = (0..13).flat_map(|_| [0.008 + 0.004 * rng.f64(); 16]).collect_vec();
             let times = gaps.into_iter().scan(0.0, |time, gap| Some(std::mem::replace(time, *time + gap)));
-            times.map(|time| (time, ends.partition_point(|&end| end <= time) % 3)).collect()
+            times.map(|time| (time, ends.partition_point(|&end| end <= time) % 3)).collect_vec()
         };
-        (0..2).map(thread).collect()
+        (0..2).flat_map(thread).sorted_by(|a, b| a.0.total_cmp(&b.0)).collect()
     }
 
     #[test]
@@ -182,7 +190,7 @@ mod tests {
         for period in [0.004, 0.01, 0.023, 0.1, 0.3] {
             let series =
                 sampled(rng, |label, rng| period * [0.5, 0.3, 0.2][label] * (0.95 + 0.1 * rng.f64()));
-            let found = rhythms(&series);
+            let found = rhythms(&series, 2);
             assert!(
                 found.first().is_some_and(|it| (it.seconds / period - 1.0).abs() < 0.02),
                 "{period}: {found:?}"
@@ -191,14 +199,30 @@ mod tests {
     }
 
     #[test]
+    fn folding_sharpens_the_shares_of_a_loop_that_is_nearly_in_step_with_the_samples() {
+        let rng = &mut Rng::with_seed(3);
+        let (mut counted, mut folded) = (0.0, 0.0);
+        for _ in 0..30 {
+            let series = sampled(rng, |label, rng| 0.01 * [0.5, 0.3, 0.2][label] * (0.95 + 0.1 * rng.f64()));
+            let batches = crate::pace::folding::batches(&series, 0.01, 3, 24);
+            let share =
+                batches.iter().map(|batch| batch[0]).sum::<f64>() / batches.concat().iter().sum::<f64>();
+            let count = series.iter().filter(|instant| instant.1 == 0).count();
+            folded += (share - 0.5).powi(2);
+            counted += (count as f64 / series.len() as f64 - 0.5).powi(2);
+        }
+        assert!(folded < counted / 2.0, "{folded} {counted}");
+    }
+
+    #[test]
     fn random_phases_and_loops_too_fast_to_see_have_no_rhythm() {
         let rng = &mut Rng::with_seed(2);
         for mean in [0.001, 0.01, 0.1] {
-            assert_eq!(rhythms(&sampled(rng, |_, rng| -mean * rng.f64().ln())), [], "{mean}");
+            assert_eq!(rhythms(&sampled(rng, |_, rng| -mean * rng.f64().ln()), 2), [], "{mean}");
         }
         for step in 1..=20 {
             let period = 2e-5 * f64::from(step);
-            assert_eq!(rhythms(&sampled(rng, |_, _| period / 3.0)), [], "{period}");
+            assert_eq!(rhythms(&sampled(rng, |_, _| period / 3.0), 2), [], "{period}");
         }
     }
 }
