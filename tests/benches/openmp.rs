@@ -1,17 +1,25 @@
-//! What the OpenMP probe adds to each construct, from alternating slices of one run.
+//! What the OpenMP probe adds to each construct, and what sampling costs threads that wait
+//! passively, from alternating slices of one run.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, ExitCode, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use rankscope_data::{CodeAddress, ModuleId};
 use rankscope_link::{Link, Lobby, Mode};
+use rankscope_logp::Estimate;
+use rankscope_stacks::{Modules, Sampler};
 use rankscope_tests::{OpenMp, Program, Row, Table, Turn, median, wait_until};
 
 const CONSTRUCTS: [&str; 7] = ["region", "barrier", "single", "chunk", "critical", "lock", "task"];
 const COUNT: usize = 4_000;
 const SLICES: usize = 41;
 const MOST_NANOS: f64 = 60.0;
+const PASSIVE_SLICES: usize = 150;
+/// As under the default budget.
+const HERTZ: f64 = 250.0;
+const POLL: Duration = Duration::from_millis(12);
 
 struct Subject {
     child: Child,
@@ -21,12 +29,13 @@ struct Subject {
 }
 
 impl Subject {
-    fn start(runtime: OpenMp, threads: usize) -> Self {
+    fn start(runtime: OpenMp, threads: usize, variables: &[(&str, &str)]) -> Self {
         let program = Program::new("openmp/constructs.c").openmp(runtime).flags(&["-fPIC"]).build();
         let mut lobby = Lobby::open(Mode::Off).unwrap();
         let mut command = Command::new(program);
         command
             .envs(lobby.environment())
+            .envs(variables.iter().copied())
             .env("OMP_NUM_THREADS", threads.to_string())
             .env("OMP_PROC_BIND", "true");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -56,11 +65,39 @@ impl Subject {
     }
 }
 
+/// The percentage by which sampling slows down empty regions, each of which puts both threads to sleep.
+fn passive_slowdown() -> Row {
+    let mut subject = Subject::start(OpenMp::Gnu, 2, &[("OMP_WAIT_POLICY", "passive")]);
+    let mut sampler = Sampler::open(subject.child.id(), &Modules::new()).unwrap();
+    let mut slice = |hertz: f64| {
+        sampler.set_rate(hertz);
+        std::thread::scope(|scope| {
+            let (finished, waiting) = mpsc::channel::<()>();
+            let sampler = &mut sampler;
+            scope.spawn(move || {
+                while hertz > 0.0 && waiting.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                    sampler.poll();
+                    Sampler::end_checks([&mut *sampler]);
+                }
+            });
+            let nanos = subject.slice("region", false);
+            drop(finished);
+            nanos
+        })
+    };
+    let slowdowns: Vec<_> = (0..PASSIVE_SLICES).map(|_| 100.0 * (slice(HERTZ) / slice(0.0)).ln()).collect();
+    let slowdown = Estimate::of(&slowdowns);
+    subject.child.wait().unwrap();
+    Row::new("Sampling: slowdown of empty regions with passive waiting", slowdown.value, "%")
+        .within(slowdown.error)
+        .at_most(1.0)
+}
+
 fn main() -> ExitCode {
     let _turn = Turn::take();
     let mut table = Table::default();
     for (runtime, threads) in [(OpenMp::Gnu, 1), (OpenMp::Llvm, 1), (OpenMp::Gnu, 2), (OpenMp::Llvm, 2)] {
-        let mut subject = Subject::start(runtime, threads);
+        let mut subject = Subject::start(runtime, threads, &[]);
         // libomp gives a team of one its whole loop as a single chunk.
         let is_made = |&construct: &&str| (runtime, threads, construct) != (OpenMp::Llvm, 1, "chunk");
         for construct in CONSTRUCTS.into_iter().filter(is_made) {
@@ -78,5 +115,6 @@ fn main() -> ExitCode {
         }
         subject.child.wait().unwrap();
     }
+    table.add(passive_slowdown());
     table.finish()
 }

@@ -12,8 +12,8 @@ pub const FILE_PATH_BYTES: usize = 508;
 
 #[repr(C, align(4096))]
 pub struct FileLog {
-    /// The nanoseconds that the probe may still take. Without any it only passes calls on, and
-    /// misses what becomes of descriptors.
+    /// The nanoseconds that the probe may still take. Without any it only passes calls on, which runs
+    /// up a debt, and misses what becomes of descriptors.
     pub credit: Apart<AtomicI64>,
     /// Calls that found no row.
     pub overflowed: AtomicU64,

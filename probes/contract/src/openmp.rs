@@ -40,8 +40,14 @@ impl Mark {
     pub const END: u16 = Self::RETURN_FALSE + 4;
 
     #[inline(always)]
-    pub fn new(ticks: u64, code: u16) -> Self {
-        Self(ticks << u16::BITS | u64::from(code))
+    pub fn now(code: u16) -> Self {
+        Self(crate::ticks() << u16::BITS | u64::from(code))
+    }
+
+    /// Another step at the same time.
+    #[inline(always)]
+    pub fn and(self, code: u16) -> Self {
+        Self(self.0 & !u64::from(u16::MAX) | u64::from(code))
     }
 
     pub fn code(self) -> u16 {

@@ -15,6 +15,8 @@ use crate::observation::samples_in;
 
 /// The end of a `taskwait` ends an instance that is at least this long.
 const LONG_INSTANCE: Nanos = 100 * MICROSECOND;
+/// A lock that takes this long to get was not free.
+const LONG_WAIT: Nanos = MICROSECOND;
 /// What meeting may cost, even with sleeping threads: once, and for each of them. A longer delay
 /// is not the runtime's doing, but that of a thread which had no core.
 const MEETING: (Nanos, Nanos) = (100 * MICROSECOND, 10 * MICROSECOND);
@@ -32,6 +34,7 @@ struct Thread {
     since: Nanos,
     in_single: bool,
     holding_since: Nanos,
+    holds: bool,
     has_arrived: bool,
     /// In this instance: all but waiting for the team, the part of it in `single`, and that waiting by site.
     busy: Nanos,
@@ -110,6 +113,7 @@ impl<'t, 'a> Replay<'t, 'a> {
         own.has_arrived |= construct == Construct::Barrier;
         own.in_single &= !matches!(construct, Construct::Barrier | Construct::SingleEnd | Construct::Loop);
         if construct == Construct::Release {
+            own.holds = false;
             self.last_hold = (thread, Span::new(own.holding_since, now));
         }
     }
@@ -128,8 +132,8 @@ impl<'t, 'a> Replay<'t, 'a> {
             Construct::Taskwait if call.end - self.met >= LONG_INSTANCE => self.settle(call.end, false),
             Construct::Single => self.threads[thread].in_single = result,
             construct if construct.excludes() && (self.enduring || self.region.is_some()) => {
-                self.threads[thread].holding_since = call.end;
-                let (holder, hold) = self.last_hold;
+                let (holder, hold) = self.hold_before(thread, call);
+                (self.threads[thread].holding_since, self.threads[thread].holds) = (call.end, true);
                 let property = match construct {
                     _ if holder == thread || hold.end < call.start => Overhead,
                     Construct::Ordered => Serial,
@@ -141,6 +145,16 @@ impl<'t, 'a> Replay<'t, 'a> {
             }
             _ => {}
         }
+    }
+
+    /// Who had the lock that a call has taken, and when. A release is noted when it is over, so one
+    /// that wakes the waiting thread may be yet to come.
+    fn hold_before(&self, taker: usize, call: Span) -> (usize, Span) {
+        let is_unexplained =
+            call.length() >= LONG_WAIT && (self.last_hold.0 == taker || self.last_hold.1.end < call.start);
+        let holders = self.threads.iter().enumerate().filter(|&(index, other)| index != taker && other.holds);
+        let holder = is_unexplained.then(|| holders.max_by_key(|(_, other)| other.holding_since)).flatten();
+        holder.map_or(self.last_hold, |(index, other)| (index, Span::new(other.holding_since, call.end)))
     }
 
     /// Accounts for what a thread has done since its last event.

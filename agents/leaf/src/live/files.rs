@@ -1,16 +1,21 @@
 //! Keeps one rank's probe on file calls within its part of the budget.
 //!
 //! Each step gives the probe credit, from which it pays for every call. If that runs out it counts
-//! no more, and is switched off until the next step.
+//! no more. Its slots are restored once passing calls on has cost as much as doing that does.
 
 use rankscope_analysis::budget::EVENT_COST;
-use rankscope_data::{FileCalls, Nanos};
+use rankscope_data::{FileCalls, MILLISECOND, Nanos, SECOND};
 use rankscope_link::Link;
+use rankscope_tree::now;
 
 use super::expense::since;
 
 /// What the probe may cost, beside what the MPI probe may.
 const PART_OF_EVENTS: f64 = 0.4;
+/// What patching or restoring the slots takes from a core of the job.
+const SWITCHING: i64 = MILLISECOND as i64;
+/// How long the probe stays off after that.
+const REST: Nanos = SECOND;
 
 #[derive(Debug, Default)]
 pub struct FileProbe {
@@ -19,6 +24,7 @@ pub struct FileProbe {
     /// All the credit of this search, less what was taken back.
     granted: i64,
     ran_out: bool,
+    rests_until: Nanos,
     overflowed: bool,
     /// The probe's totals when it was last read, and when this search began.
     latest: FileCalls,
@@ -32,11 +38,10 @@ impl FileProbe {
 
     /// `events` is how many recorded MPI calls the step could pay for.
     pub fn switch(&mut self, link: &mut Link, wanted: bool, events: u64) {
-        if !wanted {
+        if !wanted || now() < self.rests_until {
             return self.stop(link);
         }
         let credit = (PART_OF_EVENTS * events as f64 * EVENT_COST) as Nanos;
-        self.ran_out |= self.is_on && link.file_credit() <= 0;
         let more = credit.saturating_add_signed(link.file_credit().saturating_neg());
         link.count_file_calls(more);
         (self.is_on, self.was_used) = (true, true);
@@ -50,9 +55,10 @@ impl FileProbe {
     }
 
     pub fn poll(&mut self, link: &mut Link) {
-        if self.is_on && link.file_credit() <= 0 {
-            self.ran_out = true;
+        self.ran_out |= self.is_on && link.file_credit() <= 0;
+        if self.is_on && link.file_credit() <= -SWITCHING {
             self.stop(link);
+            (self.granted, self.rests_until) = (self.granted.saturating_add(2 * SWITCHING), now() + REST);
         }
     }
 

@@ -19,7 +19,7 @@ impl Link {
         self.set_local(family::FILES, true);
     }
 
-    /// Below zero once the probe has stopped counting.
+    /// Below zero once the probe has stopped counting, by what it has cost since.
     pub fn file_credit(&self) -> i64 {
         self.memory.measurements.files.credit.0.load(Relaxed)
     }

@@ -15,14 +15,17 @@ use crate::table::{GOLDEN_RATIO, claim};
 // What each costs, in nanoseconds; `make bench ONLY=files` measures them.
 pub const COUNTED_CALL: i64 = 50;
 pub const NOTED_CALL: i64 = 15;
-const LOOKUP: i64 = 2500;
+const PASSED_CALL: i64 = 8;
+const LOOKUP: i64 = 4000;
 
 static LOG: &FileLog = &MEASUREMENTS.files;
 
-/// Whether there was any credit left to pay with.
+/// Whether there was any credit left to pay with. If not, passing the call on adds to the debt.
 #[inline(always)]
 pub fn pay(nanos: i64) -> bool {
-    LOG.credit.0.load(Relaxed) > 0 && LOG.credit.0.fetch_sub(nanos, Relaxed) > 0
+    let has_credit = LOG.credit.0.load(Relaxed) > 0;
+    LOG.credit.0.fetch_sub(if has_credit { nanos } else { PASSED_CALL }, Relaxed);
+    has_credit
 }
 
 pub fn file_of(descriptor: c_int) -> FileId {

@@ -48,7 +48,7 @@ impl Writer {
 
     #[inline(always)]
     pub fn mark(&self, code: u16) {
-        self.write(|| Mark::new(ticks(), code));
+        self.write(|| Mark::now(code));
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ mod log;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use rankscope_contract::{Mark, family, ticks};
+use rankscope_contract::{Mark, family};
 
 use self::log::Writer;
 use crate::machine::{self, Arguments, Spread, Wrapper};
@@ -134,18 +134,19 @@ impl Wrapper for Marked {
     }
 }
 
-/// The wrapper for giving up a lock. Time spent before the call would be lost to every waiting thread.
+/// The wrapper for giving up a lock, which is noted when it is over. Time spent before the call
+/// would be lost to every waiting thread.
 struct MarkedAfter;
 
 impl Wrapper for MarkedAfter {
     #[inline(always)]
     unsafe fn wrap(arguments: impl Arguments, return_address: u64, hook: &Hook) -> usize {
-        let entered = ticks();
         // SAFETY: the target takes these arguments, and ignores any that are too many.
         let result = unsafe { arguments.pass_to(hook.target()) };
         if let Some((writer, site)) = place(return_address, hook) {
-            writer.write(|| Mark::new(entered, site));
-            writer.mark(Mark::RETURN_FALSE);
+            let call = Mark::now(site);
+            writer.write(|| call);
+            writer.write(|| call.and(Mark::RETURN_FALSE));
         }
         result
     }

@@ -54,11 +54,8 @@ impl Planted {
         let report = &measured.report;
         let is_control = self.statement.properties.is_empty();
         let by_timers = self.statement.severity.is_none() && !is_control;
-        let planted = if by_timers {
-            output.figure("share outside work")
-        } else {
-            self.statement.severity.unwrap_or(0.0)
-        };
+        let planted =
+            if by_timers { output.figure("share lost") } else { self.statement.severity.unwrap_or(0.0) };
         let found = self.statement.measured(report);
         print!("planted {:.1}%, measured {:.1}% ", 100.0 * planted, 100.0 * found);
         self.statement.severity = None;
