@@ -63,16 +63,17 @@ pub fn divide<'a>(run: &'a Run, base: &Run, helpers: &Helpers) -> Vec<(LossKind,
                 _ if handed_on[function] > 0.0 || wait.property == "omp-overhead" => Synchronization,
                 _ => LoadImbalance,
             };
-            (kind, if function == UNKNOWN { waiter } else { function })
+            (kind, function)
         };
-        let explained: f64 = wait.causes.iter().map(|cause| cause.share).sum();
+        let known = || wait.causes.iter().filter(|cause| cause.path != [UNKNOWN]);
+        let explained: f64 = known().map(|cause| cause.share).sum();
         // A wait is all somebody's doing, though slight causes are not listed. A cost need not be.
         let whole = if matches!(nature, Nature::Cost(_)) || explained <= 0.0 {
             explained.max(1.0)
         } else {
             explained
         };
-        parts.extend(wait.causes.iter().map(|cause| {
+        parts.extend(known().map(|cause| {
             let (kind, function) = blamed(cause);
             (kind, function, wait, cause.share / whole)
         }));

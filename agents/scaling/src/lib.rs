@@ -31,6 +31,8 @@ use crate::point::Point;
 
 /// Without a core for this part of its work, a point was disturbed.
 const DISTURBED: f64 = 0.1;
+/// Measuring less of a run than this could miss a phase that matters.
+const WATCHED: f64 = 0.9;
 
 /// What the runs cannot tell, and what is asked of them.
 #[derive(Clone, Debug)]
@@ -130,6 +132,9 @@ fn notes(study: &Scaling, points: &[Point]) -> Vec<String> {
     let disturbed = at(|point| !point.is_oversubscribed() && point.queued() >= DISTURBED).map(|names| {
         format!("At {names}, threads with work often waited for a core, which shows as extra work; is the host busy?")
     });
+    let partial = at(|point| point.runs.iter().any(|run| run.watched() < WATCHED)).map(|names| {
+        format!("At {names}, part of a run went by unmeasured, and is taken to be like the rest.")
+    });
     let single = points.iter().any(|point| point.repeats().len() == 1).then(|| {
         "The intervals of a single run leave out how runs differ; --repeat 3 or more includes that."
             .to_owned()
@@ -138,5 +143,5 @@ fn notes(study: &Scaling, points: &[Point]) -> Vec<String> {
         "Times are those of one iteration, which must do the same part of the problem in every run."
             .to_owned()
     });
-    [oversubscribed, disturbed, single, iterations].into_iter().flatten().collect()
+    [oversubscribed, disturbed, partial, single, iterations].into_iter().flatten().collect()
 }

@@ -75,6 +75,11 @@ impl Run {
         seconds.filter(|&seconds| seconds > 0.0)
     }
 
+    /// The part of a whole run that was measured.
+    pub(crate) fn watched(&self) -> f64 {
+        self.seconds(false).map_or(1.0, |whole| self.report.seconds / whole)
+    }
+
     pub(crate) fn point_name(&self) -> String {
         let ranks = format!("{} rank{}", self.ranks(), if self.ranks() == 1 { "" } else { "s" });
         if self.threads() == 1 { ranks } else { format!("{ranks} x {} threads", self.threads()) }

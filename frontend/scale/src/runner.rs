@@ -194,8 +194,9 @@ impl Observer for Follower<'_> {
         self.reason_to_stop().is_some()
     }
 
+    /// A job that is about to be ended may not even have begun, and must not be waited for.
     fn job_ended(&mut self) -> bool {
-        self.job.status().is_some()
+        self.job.status().is_some() || self.interrupted()
     }
 }
 
