@@ -136,13 +136,11 @@ fn culprit(suspects: &[Suspect], by_one: bool, by_waiting: bool) -> Culprit {
     let Some(best) = best else { return if by_waiting { Culprit::Waiting } else { Culprit::Everything } };
     let others = others.iter().filter(|other| other.name != best.name);
     let is_large = |each: &&Suspect| each.by_shares.clarity() >= CLEAR && each.by_shares.value >= 0.02;
-    let names = [best].into_iter().chain(others.clone().filter(is_large)).take(MOST_NAMED);
-    let rival = others
-        .filter(|other| !is_large(other))
-        .map(|other| other.joined.clarity().max(0.0))
-        .fold(0.0, f64::max);
-    Culprit::Functions {
-        names: names.map(|each| each.name.clone()).collect(),
-        certain: is_large(&best) || best.joined.clarity().powi(2) >= rival.powi(2) + 2.0 * SUGGESTIVE,
-    }
+    let is_rival = |other: &&Suspect| {
+        other.joined.clarity().max(0.0).powi(2) + SUGGESTIVE.powi(2) > best.joined.clarity().powi(2)
+    };
+    let certain = is_large(&best) || !others.clone().any(|other| is_rival(&other));
+    let others = others.filter(|other| if certain { is_large(other) } else { is_rival(other) });
+    let names = [best].into_iter().chain(others).take(MOST_NAMED);
+    Culprit::Functions { names: names.map(|each| each.name.clone()).collect(), certain }
 }

@@ -97,7 +97,7 @@ pub enum Doubt {
 
 #[derive(Clone, Debug, PartialEq, PartialOrd)]
 pub enum Culprit {
-    /// Most likely first. Whether the measurement rules the other functions out.
+    /// If it is certain, those that grew; or else those that may have, most likely first.
     Functions {
         names: Vec<String>,
         certain: bool,

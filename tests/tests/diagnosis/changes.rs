@@ -30,7 +30,8 @@ fn diff(old: &Report, new: &Report) -> Output {
 }
 
 fn names_relax(diff: &Output) -> bool {
-    diff.status.code() == Some(1) && diff.stdout.lines().next().is_some_and(|line| line.ends_with(" relax."))
+    let first = diff.stdout.split_once(" in ").map_or("", |(_, names)| names);
+    diff.status.code() == Some(1) && first.starts_with("relax")
 }
 
 /// The slowdown is large here, so that no load on the machine can hide it.

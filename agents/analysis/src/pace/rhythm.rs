@@ -16,7 +16,8 @@ const COHERENT: f64 = 32.0;
 /// The factor between frequencies that are tried: half the width of a peak.
 const STEP: f64 = 1.0 + 0.5 / COHERENT;
 const FEWEST_CYCLES: f64 = 3.0;
-/// Beyond this many cycles from one sample to the next, a peak cannot be told from its aliases.
+/// Beyond this many cycles from one sample to the next, a peak cannot be told from its aliases. A
+/// second thread doubles it, because its aliases lie elsewhere.
 const MOST_CYCLES_A_SAMPLE: f64 = 4.0;
 /// The natural logarithm of the odds against a peak being chance.
 const LEAST_EVIDENCE: f64 = 14.0;
@@ -41,7 +42,7 @@ pub fn rhythms(series: &[Instant], threads: usize) -> Vec<Period> {
     let rate = series.len() as f64 / threads as f64 / length;
     let frequencies = std::iter::successors(Some(FEWEST_CYCLES / length), |hertz| Some(hertz * STEP));
     let spectrum = frequencies
-        .take_while(|&hertz| hertz < MOST_CYCLES_A_SAMPLE * rate)
+        .take_while(|&hertz| hertz < MOST_CYCLES_A_SAMPLE * rate * threads.min(2) as f64)
         .map(|hertz| Power::at(hertz, &signal, [first, f64::INFINITY]))
         .collect_vec();
     let peaks = (0..spectrum.len()).filter(|&index| is_peak(&spectrum, index)).map(|index| spectrum[index]);

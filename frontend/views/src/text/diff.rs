@@ -25,6 +25,10 @@ pub fn diff(comparison: &Comparison, new: &Report, style: Style) -> String {
                 _ => format!("{by}slower{at}, {}", blame(culprit, comparison)),
             };
             screen.title(&format!("Regression: {words}."), BAD);
+            if matches!(culprit, Culprit::Functions { certain: false, .. }) {
+                screen
+                    .entry("try", "to be sure of the function, measure both for longer or with --budget 5%");
+            }
         }
         Outcome::CannotTell(doubt) => {
             let (why, remedy) = explain(*doubt);
@@ -53,11 +57,11 @@ fn blame(culprit: &Culprit, comparison: &Comparison) -> String {
         (Culprit::Functions { names, certain }, _) => {
             let named =
                 |name: &String| phrase::function(&Location { function: name.clone(), ..Location::default() });
-            format!(
-                "{}in {}",
-                if *certain { "" } else { "most likely " },
-                names.iter().map(named).join(" and ")
-            )
+            let mut names = names.iter().map(named);
+            match certain {
+                true => format!("in {}", names.join(" and ")),
+                false => format!("most likely in {}", names.join(", or else in ")),
+            }
         }
         (Culprit::Waiting, Some(finding)) => match finding.causes.first() {
             Some(cause) => format!("from waiting for {}", phrase::function(&cause.location)),
