@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, ensure};
 use rankscope_logp::compare::{Criteria, Verdict, compare};
 use rankscope_logp::{Results, foreign};
 use rankscope_report::Report;
@@ -41,12 +41,13 @@ pub enum Input {
     Job(Box<Report>),
 }
 
+/// The comparison as text, and the exit status.
 pub fn run(
     old: &Results,
     new: &Results,
     tolerance: Option<f64>,
     options: Options,
-) -> anyhow::Result<ExitCode> {
+) -> anyhow::Result<(String, ExitCode)> {
     let control = options.control.iter().map(|path| match read(path)? {
         Input::Network(results) => Ok(results),
         Input::Job(_) => Err(not_a_network(path)),
@@ -58,14 +59,14 @@ pub fn run(
         control: control.first_chunk().map(<[_; 2]>::each_ref),
     };
     let comparison = compare(old, new, &criteria);
-    crate::print(&comparison.to_string()).context("the comparison cannot be printed")?;
-    Ok(ExitCode::from(match comparison.verdict {
+    let status = match comparison.verdict {
         Verdict::NoRegression => 0,
         Verdict::Regression => 1,
         Verdict::MachineChanged | Verdict::TooNoisy | Verdict::NothingInCommon | Verdict::ControlUnusable => {
             CANNOT_TELL
         }
-    }))
+    };
+    Ok((comparison.to_string(), ExitCode::from(status)))
 }
 
 /// Reads the file only once, because it may be a pipe.

@@ -36,7 +36,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (old, new) = match (network::read(&args.old)?, network::read(&args.new)?) {
         (Input::Job(old), Input::Job(new)) => (old, new),
         (Input::Network(old), Input::Network(new)) => {
-            return network::run(&old, &new, args.tolerance, args.network);
+            let (text, status) = network::run(&old, &new, args.tolerance, args.network)?;
+            return output::print(&text).map(|()| status);
         }
         (Input::Job(_), _) => return Err(network::not_a_network(&args.old)),
         (_, Input::Job(_)) => return Err(network::not_a_network(&args.new)),

@@ -49,6 +49,14 @@ fn report(bytes: &[u8]) {
         compare_with_itself(&Results::from(network));
         Model::new(network).map(|model| model.broadcast(1 << 20, 64, 4) + model.one_way(0, false));
     }
+    static OTHER: LazyLock<Report> =
+        LazyLock::new(|| Report::parse(include_bytes!("../inputs/report/traced.json")).unwrap());
+    let criteria = rankscope_views::compare::Criteria { renamed: true, ..Default::default() };
+    for (old, new) in [(&report, &report), (&*OTHER, &report), (&report, &*OTHER)] {
+        if let Ok(comparison) = rankscope_views::compare::compare(old, new, criteria) {
+            rankscope_views::diff(&comparison, new, Style { verbose: true, ..Style::default() });
+        }
+    }
     static AUTO: LazyLock<Strategy> =
         LazyLock::new(|| Strategy::compile(Arc::new(catalog::default())).unwrap());
     let _ = AUTO.replay(report);

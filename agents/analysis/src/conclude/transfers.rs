@@ -4,6 +4,7 @@ use rankscope_data::seconds;
 use rankscope_logp::Model;
 
 use crate::amount::{Amount, ratio};
+use crate::conclude::node::size;
 use crate::evidence::SiteTime;
 use crate::property::Property;
 
@@ -46,7 +47,8 @@ impl Transfers<'_> {
     /// The time by property, each with what was measured.
     pub fn explain(&self) -> Vec<(Property, Amount, Option<String>)> {
         let (bytes, each) = (self.bytes(), self.each());
-        let measured = format!("A transfer here has {} and takes {} on average", size(bytes), duration(each));
+        let measured =
+            format!("A transfer here has {} and takes {} on average", size(bytes as u64), duration(each));
         let expected = self.model().map(|(model, near)| {
             model.one_way(bytes as u64, near).max(model.send_overhead(bytes as u64, near))
         });
@@ -62,7 +64,7 @@ impl Transfers<'_> {
             Property::SmallMessages => {
                 Some(format!("{measured}.{}", self.gain_of_combining().unwrap_or_default()))
             }
-            Property::LargeMessages => Some(format!("{measured}: {} a second.", size(bytes / each))),
+            Property::LargeMessages => Some(format!("{measured}: {} a second.", size((bytes / each) as u64))),
             _ => None,
         };
         vec![(self.bound(), self.time, fact)]
@@ -85,7 +87,7 @@ impl Transfers<'_> {
         let saved = 1.0 - model.gap(COMBINED as u64, near) / apart;
         Some(format!(
             " By the network model, messages of {} would save {:.0}% of this time.",
-            size(COMBINED),
+            size(COMBINED as u64),
             100.0 * saved.max(0.0)
         ))
     }
@@ -105,23 +107,15 @@ impl Transfers<'_> {
         });
         format!(
             "The loop moves {} for each of {} other ranks.{}",
-            size(bytes),
+            size(bytes as u64),
             members.saturating_sub(1),
             gain.unwrap_or_default()
         )
     }
 }
 
-fn size(bytes: f64) -> String {
-    scaled(bytes, 1024.0, &["bytes", "KiB", "MiB", "GiB"])
-}
-
 pub fn duration(seconds: f64) -> String {
-    scaled(seconds * 1e9, 1000.0, &["ns", "µs", "ms", "s"])
-}
-
-fn scaled(value: f64, step: f64, units: &[&str]) -> String {
-    let power = (value.max(1.0).log(step) as usize).min(units.len() - 1);
-    let value = value / step.powi(power as i32);
-    format!("{value:.*} {}", usize::from(power > 0 && value < 10.0), units[power])
+    let power = ((seconds * 1e9).max(1.0).log(1000.0) as usize).min(3);
+    let value = seconds * 1e9 / 1000f64.powi(power as i32);
+    format!("{value:.*} {}", usize::from(power > 0 && value < 10.0), ["ns", "µs", "ms", "s"][power])
 }

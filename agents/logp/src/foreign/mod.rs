@@ -80,7 +80,7 @@ fn read_line(line: &str, header: &mut osu::Header) -> Result<Option<Row>, Fault>
         return netpipe::screen_row(&fields);
     }
     if let Some(cell) = fields::cell_beside_size(&line).filter(|_| header.names_columns())
-        && !cell.starts_with(char::is_numeric)
+        && !cell.trim_start_matches('.').starts_with(char::is_numeric)
     {
         return Err(Fault::NotANumber(cell.into()));
     }

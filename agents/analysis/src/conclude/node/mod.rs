@@ -59,7 +59,7 @@ fn assessment(name: &'static str, tested: &[&'static str], mut findings: Vec<Fin
 }
 
 /// `12.5 MiB`.
-fn size(bytes: u64) -> String {
+pub(super) fn size(bytes: u64) -> String {
     match bytes.max(1).ilog2() / 10 {
         0 => format!("{bytes} bytes"),
         1 => format!("{:.1} KiB", ratio(bytes, 1 << 10)),
