@@ -10,7 +10,8 @@ use crate::observation::Observation;
 pub fn add_idle_time_of_late_workers(seen: &mut Observation) {
     let (mains, others): (Vec<_>, Vec<_>) = seen.threads.iter_mut().partition(|thread| thread.main);
     let Some(main) = mains.first() else { return };
-    let is_worker = |thread: &&mut ThreadSamples| thread.samples.iter().any(|sample| sample.stack.region.is_some());
+    let is_worker =
+        |thread: &&mut ThreadSamples| thread.samples.iter().any(|sample| sample.stack.region.is_some());
     for worker in others.into_iter().filter(is_worker) {
         // A worker is noticed a little after it is made, so not all the time before is serial.
         let before = Span::new(seen.span.start, worker.samples[0].span.start);
