@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use rankscope_data::Rank;
 
-use crate::vote::JOB_IN_DOUBT;
 use crate::{Folder, Measured, Output, Process, Turn};
 
 /// The file through which planted ranks agree when to stop, without a call to MPI.
@@ -71,9 +70,7 @@ impl Job {
         let board = File::options().write(true).open(self.folder.path().join(BOARD));
         board.and_then(|mut board| board.write_all(&[1])).expect("ask the job to stop");
         let output = self.wait();
-        JOB_IN_DOUBT.set(true);
         assert!(output.stdout.contains("result ok"), "the job did not confirm its result:\n{output}");
-        JOB_IN_DOUBT.set(false);
         output
     }
 
@@ -84,10 +81,7 @@ impl Job {
 
     /// As [`Self::wait`], for a job that leaves its results in files.
     pub fn wait_and_keep_files(self) -> (Output, Folder) {
-        JOB_IN_DOUBT.set(true);
-        let output = self.launcher.wait().succeeded();
-        JOB_IN_DOUBT.set(false);
-        (output, self.folder)
+        (self.launcher.wait().succeeded(), self.folder)
     }
 }
 

@@ -17,7 +17,6 @@ mod table;
 mod terminal;
 mod tool;
 mod turn;
-mod vote;
 
 pub use case::{Case, Statement};
 pub use folder::{Folder, User};
@@ -30,4 +29,3 @@ pub use table::{Row, Table, median};
 pub use terminal::Terminal;
 pub use tool::Measured;
 pub use turn::Turn;
-pub use vote::by_vote;

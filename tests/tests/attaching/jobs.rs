@@ -1,7 +1,8 @@
 //! Which processes are a job's ranks.
 
 use rankscope_process::{Error, find, job_of};
-use rankscope_tests::{Folder, Launch, Mpi, Process, Program, Turn, User, paths};
+use rankscope_report::Report;
+use rankscope_tests::{Folder, Launch, Mpi, Process, Program, Turn, User, paths, wait_until};
 
 use crate::slots::{BRIEFLY, busy};
 
@@ -74,4 +75,21 @@ fn a_job_that_loads_mpi_late_is_sampled_first_and_entered_later() {
     job.wait();
     assert_eq!((early.report.job.ranks, early.report.job.program.as_str()), (2, "late_mpi.py"), "{early}");
     assert!(!late.report.calls.is_empty(), "{late}");
+}
+
+#[test]
+fn a_job_that_loads_mpi_during_a_search_is_entered_then() {
+    let script = paths::planted("situations/late_mpi.py");
+    let job = Launch::installed(Mpi::OpenMpi, 2, "/usr/bin/python3").arg(script).start();
+    let attach =
+        ["attach", &job.pid().to_string(), "--strategy", "count", "--duration", "1h", "-o", "so-far.json"];
+    let mut attach = Process::spawn(job.folder().rankscope().args(attach));
+    let so_far = || Report::read(&job.folder().path().join("so-far.json")).unwrap();
+    attach.wait_for_line("So far");
+    assert_eq!(so_far().coverage.sampled_only_ranks.len(), 2);
+    job.folder().write("go", "");
+    wait_until("calls are counted", || !so_far().calls.is_empty());
+    drop(attach);
+    job.folder().write("stop", "");
+    job.wait();
 }

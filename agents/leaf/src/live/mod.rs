@@ -1,5 +1,7 @@
 //! The real ranks of one leaf.
 
+mod calls;
+mod entry;
 mod expense;
 mod files;
 mod functions;
@@ -55,6 +57,11 @@ pub fn process_cpu() -> Nanos {
     ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map_or(0, |time| Duration::from(time).as_nanos() as Nanos)
 }
 
+/// Words a failure without the process's id, so that all ranks with one reason share one note.
+fn sentence(what: &str, why: &str, pid: u32) -> String {
+    format!("{what}: {}.", why.replace(&format!("process {pid}"), "the rank").trim_end_matches('.'))
+}
+
 impl Host {
     pub fn new(setup: Setup) -> Self {
         let job = setup.key.as_ref().and_then(rankscope_process::find);
@@ -91,7 +98,7 @@ impl Host {
     }
 
     fn call_rate(&self) -> f64 {
-        self.ranks.iter().map(|rank| rank.expense.call_rate).sum()
+        self.ranks.iter().map(|rank| rank.call_rate()).sum()
     }
 
     /// How long all ranks can go without a poll, unless one has to be looked at.
@@ -184,7 +191,7 @@ impl Source for Host {
         self.events_paid = window.events.saturating_add(if is_new { 0 } else { self.events_paid });
         std::thread::sleep(Duration::from_nanos(window.start.saturating_sub(now()).min(SECOND)));
         for rank in &mut self.ranks {
-            let share = rank.expense.call_rate / all_calls + 1.0 / count;
+            let share = rank.call_rate() / all_calls + 1.0 / count;
             let limit = (EVENT_POOL * share).min(self.events_paid as f64) as usize;
             if is_new {
                 rank.open_window(&window.probes, limit);
@@ -228,8 +235,7 @@ impl Source for Host {
         let unattended = self.warm_at.is_none().then(|| self.patience()).flatten().map_or(0.0, seconds);
         let for_samples = unattended.clamp(for_looks, LONGEST_PAUSE) * (0.5 + fastrand::f64());
         let tracing = self.ranks.iter().filter(|rank| rank.is_tracing());
-        let for_events =
-            EVENTS_BETWEEN_POLLS / tracing.map(|rank| rank.expense.call_rate).fold(0.0, f64::max);
+        let for_events = EVENTS_BETWEEN_POLLS / tracing.map(|rank| rank.call_rate()).fold(0.0, f64::max);
         let for_budget = window.probe_until.map_or(f64::MAX, |until| seconds(until.saturating_sub(now())));
         Duration::from_secs_f64(for_samples.min(for_events).min(for_budget))
     }

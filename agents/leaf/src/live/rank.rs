@@ -1,4 +1,4 @@
-//! One real rank: its sampler and, once it has been entered, its probe.
+//! One real rank: switches all its probes, and joins what they saw into an observation.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -7,19 +7,19 @@ use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Table;
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::strategy::{LOCAL_PROBES, MpiProbe, Probes};
-use rankscope_data::{
-    CodeAddress, Family, ModuleId, Nanos, NodeReading, Rank, RankSet, Site, Span, ThreadSamples, Totals,
-};
-use rankscope_link::{Arrival, Link, LinkError, Mode};
+use rankscope_data::{CodeAddress, ModuleId, Nanos, NodeReading, Rank, RankSet, Span, ThreadSamples};
+use rankscope_link::{Arrival, Link};
 use rankscope_process::RankProcess;
 use rankscope_stacks::{AddressSpace, Modules, Sampler};
 use rankscope_tree::now;
 
-use super::expense::{Expense, since};
+use super::calls::CallProbe;
+use super::entry::Entry;
 use super::files::FileProbe;
 use super::functions::FunctionProbe;
 use super::node::NodeProbes;
 use super::openmp::OpenMpProbe;
+use super::sentence;
 
 /// All of a rank's threads together are sampled no more often than this.
 const MOST_SAMPLES: f64 = 4000.0;
@@ -30,7 +30,7 @@ static CORES: LazyLock<u32> =
 pub struct LiveRank {
     pub rank: Rank,
     pub sampler: Option<Sampler>,
-    pub expense: Expense,
+    calls: CallProbe,
     /// The probes that are wanted here, of those that need no other rank.
     pub local: Vec<&'static str>,
     openmp: OpenMpProbe,
@@ -40,22 +40,13 @@ pub struct LiveRank {
     pub pid: u32,
     process: Option<RankProcess>,
     modules: Modules,
-    link: Option<Link>,
-    /// Why the rank cannot be entered, and whether to try again.
-    refusal: Option<(String, bool)>,
+    entry: Entry,
     notes: BTreeSet<String>,
-    probe: MpiProbe,
-    families: Vec<Family>,
-    /// What the MPI probe did in the open window.
-    window_probe: MpiProbe,
     window_start: Nanos,
-    /// Whether the probe is still in the window that it opened at `MPI_Init`. Keeping that until
-    /// the first window of events shows the calls of a job that hangs at once.
-    from_start: bool,
     ended_at: Option<Nanos>,
     threads: BTreeMap<u32, ThreadSamples>,
-    /// The totals and the cost of sampling before this search.
-    earlier: (BTreeMap<Site, Totals>, Nanos),
+    /// The cost of sampling before this search.
+    earlier_sampling: Nanos,
 }
 
 impl LiveRank {
@@ -69,7 +60,7 @@ impl LiveRank {
         let mut this = Self {
             rank,
             sampler: None,
-            expense: Expense::default(),
+            calls: CallProbe::new(arrival.is_some()),
             local: Vec::new(),
             openmp: OpenMpProbe::default(),
             functions: FunctionProbe::default(),
@@ -78,21 +69,13 @@ impl LiveRank {
             pid,
             process,
             modules: modules.clone(),
-            link: None,
-            refusal: None,
+            entry: Entry::new(pid, arrival),
             notes: BTreeSet::new(),
-            probe: MpiProbe::Off,
-            families: Vec::new(),
-            window_probe: MpiProbe::Off,
             window_start: now(),
-            from_start: arrival.is_some(),
             ended_at: None,
             threads: BTreeMap::new(),
-            earlier: Default::default(),
+            earlier_sampling: 0,
         };
-        if let Some(arrival) = arrival {
-            this.accept(Link::adopt(&arrival));
-        }
         match Sampler::open(pid, modules) {
             Ok(sampler) => this.sampler = Some(sampler),
             Err(error) if this.is_alive() => {
@@ -104,58 +87,39 @@ impl LiveRank {
     }
 
     fn is_alive(&self) -> bool {
-        self.process.as_ref().map(RankProcess::alive).or(self.link.as_ref().map(Link::alive)).unwrap_or(false)
+        self.process
+            .as_ref()
+            .map(RankProcess::alive)
+            .or(self.entry.link.as_ref().map(Link::alive))
+            .unwrap_or(false)
     }
 
     pub fn mpi_version(&self) -> Option<String> {
-        self.link.as_ref()?.mpi_version()
+        self.entry.link.as_ref()?.mpi_version()
+    }
+
+    pub fn call_rate(&self) -> f64 {
+        self.calls.expense.call_rate
     }
 
     pub fn may_enter(&self) -> bool {
-        self.link.is_none()
-            && self.ended_at.is_none()
-            && self.refusal.as_ref().is_none_or(|refusal| refusal.1)
+        self.ended_at.is_none() && self.entry.is_worth_trying()
     }
 
     pub fn enter(&mut self) {
-        if !self.may_enter() {
-            return;
+        if self.may_enter() && self.entry.enter() {
+            self.sampler.iter_mut().for_each(Sampler::notice_new_code);
         }
-        match Link::connect(self.pid) {
-            Err(LinkError::NotLoaded) => match rankscope_inject::load(self.pid, rankscope_link::LIBRARY) {
-                Ok(()) => {
-                    self.sampler.iter_mut().for_each(Sampler::notice_new_code);
-                    self.accept(Link::connect(self.pid));
-                }
-                Err(error) => self.refuse(&error.to_string(), false),
-            },
-            outcome => self.accept(outcome),
-        }
-    }
-
-    fn accept(&mut self, link: Result<Link, LinkError>) {
-        match link {
-            Ok(link) => (self.link, self.refusal) = (Some(link), None),
-            Err(error) => self.refuse(&error.to_string(), matches!(error, LinkError::NotInitialised)),
-        }
-    }
-
-    fn refuse(&mut self, why: &str, passing: bool) {
-        tracing::debug!(rank = self.rank, why, "not entered");
-        self.refusal = Some((sentence("The probe could not be used", why, self.pid), passing));
     }
 
     /// Patches the slots that the next window needs, without disturbing an open one.
     pub fn get_ready(&mut self, probes: &Probes) {
-        self.link.iter_mut().for_each(|link| self.functions.catch_up(link));
-        let stays = self.probe != MpiProbe::Off
-            && probes.reach(self.rank)
-            && self.families.iter().eq(&probes.families);
-        if !stays {
+        self.entry.link.iter_mut().for_each(|link| self.functions.catch_up(link));
+        if !(probes.reach(self.rank) && self.calls.is_on_for(probes)) {
             self.switch(probes.mpi.min(MpiProbe::Count), probes);
         }
         if self.local.contains(&"openmp") {
-            self.openmp.prepare(self.link.as_mut());
+            self.openmp.prepare(self.entry.link.as_mut());
         }
     }
 
@@ -169,13 +133,13 @@ impl LiveRank {
             self.node.open_window();
         }
         self.node.switch_on(&self.local, self.threads.keys().copied(), self.window_start, &mut self.notes);
-        let Some(link) = &mut self.link else { return };
+        let Some(link) = &mut self.entry.link else { return };
         self.openmp.switch(link, self.local.contains(&"openmp"), is_new_window, hertz);
         self.files.switch(link, self.local.contains(&"io-calls"), events);
     }
 
     pub fn is_ready(&self) -> bool {
-        self.link.as_ref().is_none_or(|link| link.settled() || !link.alive() || self.is_stopped())
+        self.entry.link.as_ref().is_none_or(|link| link.settled() || !link.alive() || self.is_stopped())
     }
 
     fn is_stopped(&self) -> bool {
@@ -183,33 +147,16 @@ impl LiveRank {
     }
 
     pub fn is_tracing(&self) -> bool {
-        self.probe == MpiProbe::Events
+        self.calls.now == MpiProbe::Events
     }
 
     pub fn switch(&mut self, probe: MpiProbe, probes: &Probes) {
-        let Some(link) = &mut self.link else { return };
         let off = Probes::default();
         let (probe, probes) = if probes.reach(self.rank) { (probe, probes) } else { (MpiProbe::Off, &off) };
-        self.functions.switch(link, &probes.functions);
-        (self.probe, self.families) = (probe, probes.families.iter().copied().collect());
-        self.from_start &= link.is_recording() && probe == MpiProbe::Count;
-        let mode = match probe {
-            MpiProbe::Off => Mode::Off,
-            MpiProbe::Count if self.from_start => Mode::Events,
-            MpiProbe::Count => Mode::Count,
-            MpiProbe::Events => Mode::Events,
-        };
-        link.set_exact_times(probes.exact);
-        let outcome = link.set(mode, &self.families);
-        self.expense.switch(probe != MpiProbe::Off, now());
-        self.check(outcome);
-    }
-
-    fn check(&mut self, outcome: Result<(), LinkError>) {
-        match outcome {
-            Ok(()) | Err(LinkError::Gone) => {}
-            Err(error) => self.refuse(&error.to_string(), false),
-        }
+        self.entry.order(|link| {
+            self.functions.switch(link, &probes.functions);
+            self.calls.switch(link, probe, probes)
+        });
     }
 
     pub fn sample_at(&mut self, hertz: f64) {
@@ -223,22 +170,21 @@ impl LiveRank {
         }
         self.limit_events(event_limit);
         self.switch(probes.mpi, probes);
-        (self.window_probe, self.window_start) = (self.probe, now());
+        (self.calls.in_window, self.window_start) = (self.calls.now, now());
         self.threads.values_mut().for_each(|thread| thread.samples.clear());
     }
 
     pub fn limit_events(&mut self, calls: usize) {
-        self.link.iter_mut().for_each(|link| link.set_event_limit(calls));
+        self.entry.link.iter_mut().for_each(|link| link.set_event_limit(calls));
     }
 
     pub fn renew(&mut self) {
-        let outcome = self.link.as_mut().map_or(Ok(()), Link::poll);
-        self.check(outcome);
+        self.entry.order(Link::poll);
     }
 
     pub fn poll(&mut self) {
         self.renew();
-        if let Some(link) = &mut self.link {
+        if let Some(link) = &mut self.entry.link {
             self.openmp.poll(link);
             self.files.poll(link);
         }
@@ -247,12 +193,11 @@ impl LiveRank {
     }
 
     pub fn reset(&mut self) {
-        self.earlier.0.clear();
         let totals = self.with_link(|link, locate| link.totals(locate)).unwrap_or_default();
-        self.earlier = (totals.into_iter().collect(), self.sampler.as_ref().map_or(0, Sampler::cost));
-        self.expense.reset();
+        self.calls.reset(totals);
+        self.earlier_sampling = self.sampler.as_ref().map_or(0, Sampler::cost);
         self.functions.reset();
-        self.link.iter_mut().for_each(|link| self.files.reset(link));
+        self.entry.link.iter_mut().for_each(|link| self.files.reset(link));
         (self.openmp, self.node) = (OpenMpProbe::default(), NodeProbes::new(self.pid));
     }
 
@@ -261,7 +206,7 @@ impl LiveRank {
         &mut self,
         read: impl FnOnce(&mut Link, &mut dyn FnMut(u64) -> CodeAddress) -> T,
     ) -> Option<T> {
-        let link = self.link.as_mut()?;
+        let link = self.entry.link.as_mut()?;
         let saved = self
             .ended_at
             .and_then(|_| link.saved_maps())
@@ -281,6 +226,7 @@ impl LiveRank {
     pub fn observe(&mut self, host: u64, until: Nanos) -> Observation {
         self.poll();
         self.gather_samples();
+        self.entry.notice_late_mpi();
         if self.ended_at.is_none() && !self.is_alive() {
             let last_seen = self
                 .threads
@@ -289,27 +235,23 @@ impl LiveRank {
                 .map(|sample| sample.span.end);
             self.ended_at = Some(last_seen.max().unwrap_or(self.window_start));
         }
-        let traced = self.window_probe == MpiProbe::Events;
+        let traced = self.calls.in_window == MpiProbe::Events;
         let read = self
             .with_link(|link, locate| (link.totals(locate), traced.then(|| link.trace(locate)), link.cost()));
-        let (mut totals, trace, mut cost) = (Vec::new(), None, Default::default());
-        let trace = match read {
-            Some((all, events, per_call)) => {
-                totals = all.into_iter().map(|(site, totals)| self.since_reset(site, totals)).collect();
-                cost = self.expense.update(&totals, events.as_ref(), per_call, now());
-                events
-            }
-            None => trace,
-        };
+        let (mut totals, trace, mut cost) = read.map_or_else(Default::default, |(all, trace, per_call)| {
+            let totals = self.calls.since_reset(all);
+            let cost = self.calls.expense.update(&totals, trace.as_ref(), per_call, now());
+            (totals, trace, cost)
+        });
         if self.functions.was_used()
             && let Some(counts) = self.with_link(|link, locate| link.function_counts(locate))
-            && let Some(link) = &self.link
+            && let Some(link) = &self.entry.link
         {
             self.functions.review(link, counts, &mut totals, &mut cost);
         }
         let threads: Vec<_> =
             self.threads.values().filter(|thread| !thread.samples.is_empty()).cloned().collect();
-        let sampling = self.sampler.as_ref().map_or(0, Sampler::cost).saturating_sub(self.earlier.1);
+        let sampling = self.sampler.as_ref().map_or(0, Sampler::cost).saturating_sub(self.earlier_sampling);
         cost.spent.0 += sampling / threads.len().max(1) as u64;
         let openmp =
             self.openmp.is_on().then(|| self.with_link(|link, locate| link.openmp_trace(locate))?).flatten();
@@ -317,10 +259,10 @@ impl LiveRank {
         let file_calls =
             self.files.was_used().then(|| self.with_link(|link, locate| link.file_calls(locate))).flatten();
         let file_calls = file_calls.map(|calls| self.files.review(calls)).unwrap_or_default();
-        cost.spent.0 += self.link.as_ref().map_or(0, |link| self.files.spent(link));
+        cost.spent.0 += self.entry.link.as_ref().map_or(0, |link| self.files.spent(link));
         let last_call = trace.iter().filter_map(|trace| trace.calls.last()).map(|call| call.span.end);
         let end = self.ended_at.map_or(until, |ended| last_call.fold(ended, Nanos::max).min(until));
-        let [began, finished] = self.link.as_ref().map(Link::run).unwrap_or_default();
+        let [began, finished] = self.entry.link.as_ref().map(Link::run).unwrap_or_default();
         let start = self.window_start.max(began.unwrap_or(0));
         Observation {
             rank: self.rank,
@@ -337,7 +279,7 @@ impl LiveRank {
                 ..self.node.read(|address| Some(self.sampler.as_mut()?.locate(address)))
             },
             totals,
-            probed: self.window_probe != MpiProbe::Off,
+            probed: self.calls.in_window != MpiProbe::Off,
             stopped: self.is_stopped(),
             ended: self.ended_at.is_some(),
             cost,
@@ -357,40 +299,11 @@ impl LiveRank {
         self.notes.extend(sampler.limits());
     }
 
-    fn since_reset(&self, site: Site, totals: Totals) -> (Site, Totals) {
-        let earlier = self.earlier.0.get(&site).copied().unwrap_or_default();
-        (site, since(earlier, totals))
-    }
-
     pub fn cover(&self, coverage: &mut Coverage) {
-        let mut note = |text: String| coverage.notes.add(text, RankSet::one(self.rank));
-        self.notes
-            .iter()
-            .cloned()
-            .chain(self.functions.notes())
-            .chain(self.files.notes())
-            .for_each(&mut note);
-        if self.link.as_ref().is_some_and(|link| link.lapses() > 0) {
-            note("The agent was held up and the probe turned itself off meanwhile, so the totals lack some calls.".to_owned());
+        let notes = self.notes.iter().cloned().chain(self.functions.notes()).chain(self.files.notes());
+        for note in notes.chain(self.entry.link.iter().flat_map(CallProbe::notes)) {
+            coverage.notes.add(note, RankSet::one(self.rank));
         }
-        if self.link.as_ref().is_some_and(|link| link.overflowed() > 0) {
-            note(
-                "The table of call sites was full, so the totals lack the calls from further sites."
-                    .to_owned(),
-            );
-        }
-        if let Some((why, passing)) = self.refusal.as_ref().filter(|_| self.ended_at.is_none()) {
-            note(why.clone());
-            if !passing {
-                coverage.sampled_only.insert(self.rank);
-            }
-        } else if self.link.is_some() {
-            coverage.entered.insert(self.rank);
-        }
+        self.entry.cover(self.rank, self.ended_at.is_some(), coverage);
     }
-}
-
-/// Words a failure without the process's id, so that all ranks with one reason share one note.
-fn sentence(what: &str, why: &str, pid: u32) -> String {
-    format!("{what}: {}.", why.replace(&format!("process {pid}"), "the rank").trim_end_matches('.'))
 }

@@ -26,9 +26,7 @@ impl Planted {
 
     fn sampled(self) {
         let job = self.launch.start();
-        // Samples alone are good to about 5 points at the default budget, which `make accuracy` uses.
-        let budget = if std::env::var_os("SINGLE_RUNS").is_some() { "1%" } else { "4%" };
-        let measured = job.attach(&["--budget", budget]);
+        let measured = job.attach(&[]);
         let output = job.finish();
         assert!(measured.report.coverage.entered_ranks.is_empty(), "{measured}");
         self.judge(&measured, &output);
