@@ -55,10 +55,6 @@ impl Model {
         self.link(same_host).at(bytes, |point| point.send_overhead_s)
     }
 
-    pub fn receive_overhead(&self, bytes: u64, same_host: bool) -> f64 {
-        self.link(same_host).at(bytes, |point| point.receive_overhead_s)
-    }
-
     /// Delivering one block by `MPI_Bcast` among `ranks`, the root included, spread over `hosts`.
     pub fn broadcast(&self, bytes: u64, ranks: u32, hosts: u32) -> f64 {
         self.calibrated(Operation::Broadcast, bytes, ranks, hosts)
