@@ -7,7 +7,7 @@ use rankscope_data::{Rank, RankSet, Site, ThreadState};
 use rankscope_report::{self as report, Cause, CauseKind, Finding};
 
 use super::names::function;
-use super::transfers::duration;
+use super::units::duration;
 use super::{Context, excess};
 use crate::amount::ratio;
 use crate::merge::merged;

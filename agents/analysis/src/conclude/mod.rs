@@ -13,6 +13,7 @@ mod openmp;
 mod pace;
 mod profile;
 mod transfers;
+mod units;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -4,7 +4,7 @@ use rankscope_data::seconds;
 use rankscope_logp::Model;
 
 use crate::amount::{Amount, ratio};
-use crate::conclude::node::size;
+use crate::conclude::units::{duration, size};
 use crate::evidence::SiteTime;
 use crate::property::Property;
 
@@ -112,10 +112,4 @@ impl Transfers<'_> {
             gain.unwrap_or_default()
         )
     }
-}
-
-pub fn duration(seconds: f64) -> String {
-    let power = ((seconds * 1e9).max(1.0).log(1000.0) as usize).min(3);
-    let value = seconds * 1e9 / 1000f64.powi(power as i32);
-    format!("{value:.*} {}", usize::from(power > 0 && value < 10.0), ["ns", "µs", "ms", "s"][power])
 }

@@ -7,9 +7,10 @@ use rankscope_data::{Activity, RankSet, seconds};
 use rankscope_report::{Cause, CauseKind, FileTotals, Finding, Site};
 
 use super::symptoms::{Symptoms, margin};
-use super::{Assessment, Context, assessment, finding, size};
+use super::{Assessment, Context, assessment, finding};
 use crate::amount::Share;
 use crate::conclude::names::{as_shown, function, heaviest};
+use crate::conclude::units::size;
 use crate::evidence::StackId;
 use crate::merge::{Table, merged};
 use crate::node::{FileTime, is_mpi_io};

@@ -3,9 +3,10 @@
 use rankscope_data::{Activity, Counter, RankSet, seconds};
 use rankscope_report::{Finding, Location, Site};
 
-use super::{Assessment, Context, assessment, finding, size};
+use super::{Assessment, Context, assessment, finding};
 use crate::amount::{Share, ratio};
 use crate::conclude::names::{as_shown, heaviest};
+use crate::conclude::units::size;
 use crate::merge::merged;
 
 /// Growth is reported once it has gone on this long, if it reaches the limit within a day.

@@ -16,7 +16,7 @@ pub use self::loops::hot_loops;
 pub use self::memory::growth;
 use super::Context;
 use super::assessment::Assessment;
-use crate::amount::{Share, ratio};
+use crate::amount::Share;
 use crate::property::LISTED;
 use crate::strategy::NodeDigest;
 
@@ -56,14 +56,4 @@ fn assessment(name: &'static str, tested: &[&'static str], mut findings: Vec<Fin
     findings.sort_by(|a, b| b.severity.total_cmp(&a.severity));
     let severity = findings.iter().fold(0.0, |sum, finding| sum + finding.severity);
     Assessment { name, severity, tested: tested.to_vec(), findings }
-}
-
-/// `12.5 MiB`.
-pub(super) fn size(bytes: u64) -> String {
-    match bytes.max(1).ilog2() / 10 {
-        0 => format!("{bytes} bytes"),
-        1 => format!("{:.1} KiB", ratio(bytes, 1 << 10)),
-        2 => format!("{:.1} MiB", ratio(bytes, 1 << 20)),
-        _ => format!("{:.1} GiB", ratio(bytes, 1 << 30)),
-    }
 }
