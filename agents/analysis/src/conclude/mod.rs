@@ -12,18 +12,19 @@ mod node;
 mod openmp;
 mod pace;
 mod profile;
+mod timeline;
 mod transfers;
 mod units;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use itertools::Itertools;
 pub use names::Names;
 pub use pace::pace;
-use rankscope_data::{Activity, CodeAddress, Nanos, Rank, RankSet, Stack, seconds};
+use rankscope_data::{Activity, CodeAddress, Nanos, RankSet, Stack, seconds};
 use rankscope_logp::Model;
-use rankscope_report::{self as report, Coverage, Finding, Location, Report, Verdict};
+use rankscope_report::{Coverage, Finding, Location, Report, Verdict};
+pub use timeline::timeline;
 
 use self::assessment::Assessment;
 use crate::amount::{Share, ratio};
@@ -31,7 +32,6 @@ use crate::evidence::{Basis, Evidence, StackId, median};
 use crate::focus::Focus;
 use crate::merge::{Table, merged};
 use crate::property::Property;
-use crate::protocol::Timeline;
 use crate::strategy::Digest;
 
 /// One call that was seen to end, with so small a share, is one of many that samples rarely meet.
@@ -208,28 +208,4 @@ impl<'a> Context<'a> {
             notes: coverage.notes.iter().map(note).collect(),
         }
     }
-}
-
-/// Joins the ranks' events into the report's timeline.
-pub fn timeline(ranks: &BTreeMap<Rank, Arc<Timeline>>, names: &Names) -> Option<report::Timeline> {
-    let sites = ranks.values().flat_map(|timeline| &timeline.sites).sorted().dedup().collect_vec();
-    let renumbered = ranks.values().map(|timeline| {
-        let numbers = timeline
-            .sites
-            .iter()
-            .map(|site| sites.partition_point(|other| *other < site) as u32)
-            .collect_vec();
-        let mut events = timeline.events.clone();
-        events.calls.iter_mut().for_each(|call| call.2 = numbers[call.2 as usize]);
-        events
-    });
-    let named = sites
-        .iter()
-        .map(|site| report::Site { call: site.call.to_string(), location: names.place(&[site.address]) });
-    Some(report::Timeline {
-        nanos: ranks.values().map(|timeline| timeline.nanos).max()?,
-        sites: named.collect(),
-        properties: Property::ALL.iter().map(|property| property.name().to_owned()).collect(),
-        ranks: renumbered.collect(),
-    })
 }
