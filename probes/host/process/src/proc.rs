@@ -10,12 +10,20 @@ use std::{fs, io};
 use procfs::FromRead;
 use procfs::process::{Stat, Status};
 
+/// A file, as the kernel knows it whatever has happened to its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FileKey {
+    pub device: String,
+    pub inode: u64,
+}
+
 /// Part of a file that is mapped into a process, or anonymous memory if the path is empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mapping {
     pub addresses: Range<u64>,
     pub executable: bool,
     pub offset: u64,
+    pub file: FileKey,
     /// As the kernel shows it: the path of a removed file ends in ` (deleted)`.
     pub path: PathBuf,
 }
@@ -34,14 +42,20 @@ impl Mapping {
         let (start, end) = text()?.split_once('-')?;
         let executable = text()?.contains('x');
         let offset = hex(text()?)?;
-        let path = OsStr::from_bytes(fields.nth(2).unwrap_or_default().trim_ascii_start()).into();
-        Some(Self { addresses: hex(start)?..hex(end)?, executable, offset, path })
+        let file = FileKey { device: text()?.to_owned(), inode: text()?.parse().ok()? };
+        let path = OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()).into();
+        Some(Self { addresses: hex(start)?..hex(end)?, executable, offset, file, path })
     }
 }
 
 /// A process's memory, by rising address.
 pub fn mappings(pid: u32) -> io::Result<Vec<Mapping>> {
-    Ok(fs::read(path(pid, "maps"))?.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect())
+    Ok(parse_maps(&fs::read(path(pid, "maps"))?))
+}
+
+/// The mappings in the text of a `maps` file.
+pub fn parse_maps(text: &[u8]) -> Vec<Mapping> {
+    text.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect()
 }
 
 /// The `status` file of a process or a thread.
@@ -71,7 +85,7 @@ pub(crate) fn age(start_ticks: u64) -> Duration {
 }
 
 /// The number in a kernel setting such as `kernel.perf_event_paranoid`.
-pub(crate) fn sysctl(name: &str) -> Option<i64> {
+pub fn sysctl(name: &str) -> Option<i64> {
     fs::read_to_string(Path::new("/proc/sys").join(name.replace('.', "/"))).ok()?.trim().parse().ok()
 }
 

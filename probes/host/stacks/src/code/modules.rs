@@ -4,9 +4,10 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
 use rankscope_data::{CodeAddress, ModuleId, Stack, Symbol, stable_hash};
+use rankscope_process::proc::FileKey;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::maps::{FileKey, Mapping};
+use super::maps::Mapping;
 use super::{Module, Owner, open};
 use crate::symbols;
 

@@ -1,15 +1,11 @@
 //! Says what a sampler was refused, and the way out.
 
-use std::fs;
+use rankscope_process::proc::sysctl;
 
 use crate::perf::Refusal;
 
-fn setting(name: &str) -> Option<i32> {
-    fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok()
-}
-
 pub fn perf(refusal: Refusal) -> String {
-    let (cause, way_out) = match (refusal, setting("perf_event_paranoid")) {
+    let (cause, way_out) = match (refusal, sysctl("kernel.perf_event_paranoid")) {
         (Refusal::Forbidden, Some(level @ 3..)) => (
             format!("kernel.perf_event_paranoid is {level}"),
             "An administrator can allow it with `sysctl kernel.perf_event_paranoid=2`",
@@ -32,7 +28,7 @@ pub fn perf(refusal: Refusal) -> String {
 }
 
 pub fn ptrace() -> String {
-    let (cause, way_out) = match setting("yama/ptrace_scope") {
+    let (cause, way_out) = match sysctl("kernel.yama.ptrace_scope") {
         Some(scope @ 1..) => (
             format!("kernel.yama.ptrace_scope is {scope}"),
             "Start the job with `rankscope run`, or have an administrator run `sysctl kernel.yama.ptrace_scope=0`",
