@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod diff;
+pub mod input;
 mod launcher;
 pub mod net;
 mod program;
