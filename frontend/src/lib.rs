@@ -7,6 +7,7 @@ mod commands;
 mod options;
 mod output;
 mod progress;
+mod stack_tree;
 
 use std::process::ExitCode;
 
