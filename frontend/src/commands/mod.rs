@@ -8,6 +8,7 @@ mod man_pages;
 mod net;
 mod ps;
 mod replay;
+mod report;
 mod run;
 mod scale;
 mod serve;
@@ -33,7 +34,7 @@ pub enum Command {
     /// Show a job live in the terminal
     Top(top::Args),
     /// Show a report file, or convert it
-    Report(rankscope_views::command::Args),
+    Report(report::Args),
     /// Compare two reports of one kind
     Diff(diff::Args),
     /// Explain why a program stops scaling, from a few runs
@@ -68,7 +69,7 @@ impl Command {
             Self::Ps(args) => ps::run(args),
             Self::Stacks(args) => stacks::run(args),
             Self::Top(args) => top::run(args),
-            Self::Report(args) => rankscope_views::command::run(args),
+            Self::Report(args) => report::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Scale(args) => scale::run(*args),
             Self::Net(args) => net::run(args),

@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 mod call_tree;
-pub mod command;
 mod excerpt;
 mod export;
 mod html;

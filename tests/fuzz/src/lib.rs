@@ -42,7 +42,7 @@ fn report(bytes: &[u8]) {
     let folder = tempfile::tempdir().unwrap();
     for &format in Format::value_variants() {
         let path = folder.path().join(format.extension());
-        let written = rankscope_views::export(&report, format, Some(&path));
+        let written = rankscope_views::export(&report, format, Some(&path), false);
         assert_eq!(written.is_ok(), path.exists(), "{format:?}: {written:?}");
     }
     if let Some(network) = &report.network {

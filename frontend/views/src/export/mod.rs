@@ -57,7 +57,7 @@ impl Format {
     }
 
     /// Whether standard output, as it is now, can take this format.
-    pub(crate) fn suits_stdout(self) -> bool {
+    pub fn suits_stdout(self) -> bool {
         match self {
             Self::Text | Self::Sarif | Self::Psc | Self::Extrap => true,
             Self::Html | Self::Cube | Self::Perfetto | Self::Pprof => !io::stdout().is_terminal(),
@@ -100,16 +100,7 @@ pub enum Error {
 }
 
 /// Writes to `output` or else to standard output. If the report cannot be converted, nothing is touched.
-pub fn export(report: &Report, format: Format, output: Option<&Path>) -> Result<(), Error> {
-    export_with(report, format, output, false)
-}
-
-pub(crate) fn export_with(
-    report: &Report,
-    format: Format,
-    output: Option<&Path>,
-    verbose: bool,
-) -> Result<(), Error> {
+pub fn export(report: &Report, format: Format, output: Option<&Path>, verbose: bool) -> Result<(), Error> {
     match output {
         Some(path) if path.is_file() && Report::read(path).is_ok() => {
             return Err(Error::IsReport(path.into()));

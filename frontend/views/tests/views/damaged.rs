@@ -43,7 +43,7 @@ proptest! {
         }
         for &format in <Format as clap::ValueEnum>::value_variants() {
             let path = folder.path().join(format.extension());
-            let written = export(&report, format, Some(&path));
+            let written = export(&report, format, Some(&path), false);
             prop_assert_eq!(written.is_ok(), path.exists(), "{:?}", written);
         }
     }

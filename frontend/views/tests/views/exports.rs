@@ -143,13 +143,13 @@ fn missing_data_is_explained_and_nothing_is_touched() {
         (Format::Cube, "attach"),
     ];
     for (format, way_out) in cases {
-        let error = export(&Report::new(), format, Some(&path)).unwrap_err().to_string();
+        let error = export(&Report::new(), format, Some(&path), false).unwrap_err().to_string();
         assert!(error.contains(way_out), "{error}");
     }
     for taken in [&path, folder.path()] {
-        assert!(matches!(export(&traced(1), Format::Otf2, Some(taken)), Err(Error::Exists(_))));
+        assert!(matches!(export(&traced(1), Format::Otf2, Some(taken), false), Err(Error::Exists(_))));
     }
-    assert!(matches!(export(&traced(1), Format::Otf2, None), Err(Error::NeedsOutput(_))));
+    assert!(matches!(export(&traced(1), Format::Otf2, None, false), Err(Error::NeedsOutput(_))));
     assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
@@ -161,7 +161,7 @@ fn a_report_is_never_overwritten() {
     solver().write(&file).unwrap();
     std::os::unix::fs::symlink(&file, &link).unwrap();
     for path in [&file, &link] {
-        assert!(matches!(export(&solver(), Format::Html, Some(path)), Err(Error::IsReport(_))));
+        assert!(matches!(export(&solver(), Format::Html, Some(path), false), Err(Error::IsReport(_))));
     }
     assert_eq!(Report::read(&file).unwrap(), solver());
 }

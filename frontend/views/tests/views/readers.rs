@@ -18,7 +18,7 @@ pub struct Exported {
 pub fn exported(report: &Report, format: Format) -> Exported {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("report").with_extension(format.extension());
-    export(report, format, Some(&path)).unwrap();
+    export(report, format, Some(&path), false).unwrap();
     Exported { path, _folder: folder }
 }
 

@@ -51,7 +51,8 @@ fn extra_p_gets_each_run_of_the_points_with_enough_cores() {
 #[test]
 fn a_format_says_which_kind_of_report_it_needs() {
     let folder = tempfile::tempdir().unwrap();
-    let refusal = |report, format| export(&report, format, Some(&folder.path().join("out"))).unwrap_err();
+    let refusal =
+        |report, format| export(&report, format, Some(&folder.path().join("out")), false).unwrap_err();
     assert!(matches!(refusal(solver(), Format::Extrap), Error::NoStudy));
     for format in [Format::Sarif, Format::Psc, Format::Cube, Format::Otf2, Format::Perfetto, Format::Pprof] {
         assert!(matches!(refusal(study(), format), Error::NeedsJob));

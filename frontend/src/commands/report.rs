@@ -1,13 +1,11 @@
-//! `rankscope report`.
+//! `rankscope report`
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
 use rankscope_report::Report;
-
-use crate::export::export_with;
-use crate::{Error, Format, plain};
+use rankscope_views::{Error, Format, export, plain};
 
 /// Show a saved report, or convert it for another tool
 #[derive(clap::Args)]
@@ -30,7 +28,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let format = args.format.or_else(|| format_of(args.output.as_deref()?)).unwrap_or_default();
     if args.output.is_some() || format.suits_stdout() {
         let output = args.output.as_deref().filter(|&path| path != "-");
-        export_with(&report, format, output, args.verbose)?;
+        export(&report, format, output, args.verbose)?;
         return Ok(ExitCode::SUCCESS);
     }
     // The user did not choose this name, so what has it already must stay.
@@ -38,7 +36,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if beside.symlink_metadata().is_ok() {
         return Err(Error::Exists(beside).into());
     }
-    export_with(&report, format, Some(&beside), args.verbose)?;
+    export(&report, format, Some(&beside), args.verbose)?;
     eprintln!("Wrote {}", plain(&beside.to_string_lossy()));
     Ok(ExitCode::SUCCESS)
 }
