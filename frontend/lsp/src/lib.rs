@@ -9,13 +9,13 @@ mod commands;
 mod drift;
 mod marks;
 mod server;
-mod uri;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use lsp_server::Connection;
+use rankscope_views::uri;
 use serde_json::{Value, json};
 
 use crate::checkout::Checkout;
@@ -50,6 +50,7 @@ fn checkout(parameters: &Value) -> anyhow::Result<Checkout> {
     let path_map: Option<BTreeMap<PathBuf, PathBuf>> =
         serde_json::from_value(parameters["initializationOptions"]["pathMap"].clone())
             .context(r#"pathMap must map folders to folders, as in {"/scratch/build": "src"}"#)?;
-    let roots = uris.filter_map(uri::to_path).chain([std::env::current_dir()?]).collect();
+    let roots =
+        uris.filter_map(Value::as_str).filter_map(uri::to_path).chain([std::env::current_dir()?]).collect();
     Ok(Checkout { roots, path_map: path_map.unwrap_or_default(), buffers: BTreeMap::new() })
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rankscope_report::{Cause, Finding, Location, Report};
-use rankscope_views::{phrase, plain};
+use rankscope_views::{phrase, plain, uri};
 use serde_json::{Value, json};
 
 use crate::checkout::Checkout;
-use crate::{drift, uri};
+use crate::drift;
 
 /// The protocol's `DiagnosticSeverity`.
 const WARNING: u32 = 2;

@@ -7,14 +7,13 @@ use crossbeam_channel::{never, select};
 use itertools::Itertools;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request};
 use rankscope_report::Report;
-use rankscope_views::{headline, phrase};
+use rankscope_views::{headline, phrase, uri};
 use serde_json::{Value, json};
 
 use crate::attachment::Attachment;
 use crate::checkout::Checkout;
 use crate::client::{Client, inert};
 use crate::marks::{self, Mark, Marked};
-use crate::uri;
 
 pub struct Server {
     pub checkout: Checkout,
@@ -106,7 +105,7 @@ impl Server {
     }
 
     fn answer(&mut self, Request { id, method, params }: Request) {
-        let path = uri::to_path(&params["textDocument"]["uri"]).unwrap_or_default();
+        let path = params["textDocument"]["uri"].as_str().and_then(uri::to_path).unwrap_or_default();
         let result = match method.as_str() {
             "textDocument/hover" => Ok(self.hover(&path, &params["position"]["line"])),
             "textDocument/codeLens" => {
@@ -119,7 +118,7 @@ impl Server {
     }
 
     fn note(&mut self, Notification { method, params }: &Notification) {
-        let Some(path) = uri::to_path(&params["textDocument"]["uri"]) else { return };
+        let Some(path) = params["textDocument"]["uri"].as_str().and_then(uri::to_path) else { return };
         let text = match method.as_str() {
             "textDocument/didOpen" => params["textDocument"]["text"].as_str(),
             "textDocument/didChange" => {

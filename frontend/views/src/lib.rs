@@ -10,6 +10,7 @@ pub mod phrase;
 mod plain;
 mod text;
 mod trace;
+pub mod uri;
 
 pub use export::{Error, Format, export};
 pub use phrase::headline;

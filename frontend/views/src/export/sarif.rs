@@ -1,14 +1,12 @@
 //! SARIF 2.1.0: a result at each finding's site, with its causes as related locations.
 
 use itertools::Itertools;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rankscope_report::{Finding, Location, Report, Verdict};
 use serde_json::{Value, json};
 
-use crate::{phrase, plain};
+use crate::{phrase, plain, uri};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 /// The base of paths below the job's working directory.
 const JOB: &str = "JOBDIR";
 const WARNING_SEVERITY: f64 = 0.05;
@@ -82,10 +80,9 @@ fn location(report: &Report, place: &Location) -> Value {
 }
 
 fn artifact(path: &str) -> Value {
-    let encoded = utf8_percent_encode(path, RESERVED).to_string();
     match path.starts_with('/') {
-        true => json!({ "uri": format!("file://{encoded}") }),
-        false => json!({ "uri": encoded, "uriBaseId": JOB }),
+        true => json!({ "uri": uri::of(path.as_ref()) }),
+        false => json!({ "uri": uri::encoded(path.as_ref()), "uriBaseId": JOB }),
     }
 }
 

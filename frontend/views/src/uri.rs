@@ -5,16 +5,20 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
-use serde_json::Value;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn of(path: &Path) -> String {
-    format!("file://{}", percent_encode(path.as_os_str().as_bytes(), RESERVED))
+    format!("file://{}", encoded(path))
 }
 
-pub fn to_path(uri: &Value) -> Option<PathBuf> {
-    let encoded = uri.as_str()?.strip_prefix("file://")?;
+/// Without a scheme, as a relative reference needs it.
+pub(crate) fn encoded(path: &Path) -> String {
+    percent_encode(path.as_os_str().as_bytes(), RESERVED).to_string()
+}
+
+pub fn to_path(uri: &str) -> Option<PathBuf> {
+    let encoded = uri.strip_prefix("file://")?;
     Some(OsString::from_vec(percent_decode_str(encoded).collect()).into())
 }
 
@@ -25,6 +29,6 @@ mod tests {
     #[test]
     fn odd_names_come_back_unchanged() {
         let path = Path::new("/my code/größe #1%20?.c");
-        assert_eq!(to_path(&of(path).into()).as_deref(), Some(path));
+        assert_eq!(to_path(&of(path)).as_deref(), Some(path));
     }
 }
