@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use rankscope_contract::{self as contract, Pulse, SiteKey, family, mpi_state, ticks};
-use rankscope_data::{Family, Nanos, Site, Span, Totals, Trace};
+use rankscope_data::{Family, Nanos, Site, Totals, Trace};
 
 use crate::clock::{Reading, Scale, nanos_per_tick};
 use crate::memory::{self, Memory};
@@ -240,21 +240,6 @@ impl Link {
     /// Calls that are in no total, because the table of sites or of threads was full.
     pub fn overflowed(&self) -> u64 {
         self.memory.measurements.overflowed.load(Relaxed)
-    }
-
-    /// The calls that threads are in now, if they began while the probe was on. For a call that
-    /// is not timed, the start is that of the thread's last timed one, microseconds earlier.
-    pub fn open_calls(&self, locate: Locate) -> Vec<(Site, Span)> {
-        let (measurements, now) = (&self.memory.measurements, Reading::now());
-        let scale = Scale::through(now, now);
-        let end = if self.alive() { now.nanos } else { scale.instant(self.last_alive) };
-        let open =
-            measurements.lanes.iter().filter(|lane| lane.owner.load(Acquire) != 0).filter_map(|lane| {
-                let entry = measurements.sites.get(lane.open.get() as usize)?;
-                let span = Span::new(scale.instant(lane.clock.get()).min(end), end);
-                Some((name_site(&self.memory, entry, locate)?, span))
-            });
-        open.collect()
     }
 
     /// The whole of the latest window, so far. A call that began in it and ended after it has its

@@ -89,7 +89,13 @@ impl Catalogue for FileCalls {
 /// Programs compare the addresses of such functions as `fclose`, and have a `getline` or a
 /// `rewind` of their own, with other arguments.
 pub fn may_patch(modules: &[Module], importer: &Module, import: &Import, target: usize) -> bool {
-    modules.iter().any(|module| module.contains(target) && starts_with_any(module.file_name, DEFINING))
+    // The loader tells two versions of gfortran's runtime apart, but a lookup by name does not.
+    let is_fortran = |module: &&Module| module.file_name.starts_with(b"libgfortran");
+    let is_ambiguous = import.symbol.to_bytes().starts_with(b"_gfortran")
+        && importer.is_unbound(import)
+        && modules.iter().filter(is_fortran).count() > 1;
+    !is_ambiguous
+        && modules.iter().any(|module| module.contains(target) && starts_with_any(module.file_name, DEFINING))
         && importer.only_calls_through(import)
 }
 

@@ -40,6 +40,10 @@ impl Hook {
         machine::stub(0)
     }
 
+    pub fn entry(&self) -> usize {
+        self.entry.load(Relaxed)
+    }
+
     #[inline(always)]
     pub fn target(&self) -> usize {
         self.target.load(Relaxed)

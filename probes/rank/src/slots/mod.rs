@@ -99,6 +99,11 @@ impl Patcher {
     ) -> Option<usize> {
         match (Hook::behind(import.value), wrapping(module, import.symbol, self.families)) {
             (Some(hook), None) => Some(hook.target()),
+            // Another family wants the function now; the next pass patches it afresh.
+            (Some(hook), Some(wrapping)) if hook.entry() != wrapping.entry => {
+                self.skipped_modules = true;
+                Some(hook.target())
+            }
             (None, Some(wrapping)) if wrapping.families == family::NAMED => {
                 named::may_patch(module, import, wrapping.name)
                     .then(|| self.hooks.stub(&wrapping, import.value))?

@@ -1,6 +1,7 @@
 //! The executable and its libraries, as the loader has mapped them.
 
-use std::cell::UnsafeCell;
+use std::cell::{OnceCell, UnsafeCell};
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::slice;
@@ -9,7 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
-use crate::machine::{GLOB_DAT, JUMP_SLOT, PAGE, uses_of_slot};
+use crate::machine::{GLOB_DAT, JUMP_SLOT, PAGE, references};
 
 const VERSION_HIDDEN: u16 = 1 << 15;
 const DT_VERSYM: u64 = 0x6fff_fff0;
@@ -38,6 +39,8 @@ pub struct Module<'a> {
     dynamic: &'a [[u64; 2]],
     symbols: usize,
     strings: usize,
+    /// For each slot that the code refers to, whether it only calls through it.
+    only_called: OnceCell<BTreeMap<usize, bool>>,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +68,8 @@ impl<'a> Module<'a> {
             (CStr::from_ptr(info.dlpi_name).to_bytes(), segments, dynamic.unwrap_or_default())
         };
         let file_name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        let module = Self { base, file_name, segments, dynamic, symbols: 0, strings: 0 };
+        let module =
+            Self { base, file_name, segments, dynamic, symbols: 0, strings: 0, only_called: OnceCell::new() };
         match (module.table(DT_SYMTAB), module.table(DT_STRTAB)) {
             (Some(symbols), Some(strings)) => Self { symbols, strings, ..module },
             _ => Self { dynamic: &[], ..module },
@@ -138,21 +142,27 @@ impl<'a> Module<'a> {
 
     /// Whether the module's code calls through the slot, and does nothing else with it.
     pub fn only_calls_through(&self, import: &Import) -> bool {
-        if import.lazy {
-            return true;
-        }
+        let slot = import.slot.as_ptr() as usize;
+        import.lazy || self.only_called.get_or_init(|| self.uses_of_slots()).get(&slot) == Some(&true)
+    }
+
+    /// One pass serves all slots, since the loader is locked meanwhile and the code may be large.
+    fn uses_of_slots(&self) -> BTreeMap<usize, bool> {
+        let slots = || self.imports().map(|import| import.slot.as_ptr() as usize);
+        let slots = slots().min().unwrap_or(0)..=slots().max().unwrap_or(0);
         let is_code = |segment: &&Elf64_Phdr| {
             segment.p_type == libc::PT_LOAD && segment.p_flags == libc::PF_R | libc::PF_X
         };
-        let mut uses = self.segments.iter().filter(is_code).flat_map(|segment| {
+        let mut only_called = BTreeMap::new();
+        for segment in self.segments.iter().filter(is_code) {
             let start = self.base.wrapping_add(segment.p_vaddr as usize) as *const u8;
             // SAFETY: the segment is mapped and readable.
-            uses_of_slot(
-                unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) },
-                import.slot.as_ptr() as usize,
-            )
-        });
-        uses.next() == Some(true) && uses.all(|is_call| is_call)
+            let code = unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) };
+            for (slot, is_call) in references(code).filter(|(address, _)| slots.contains(address)) {
+                *only_called.entry(slot).or_insert(true) &= is_call;
+            }
+        }
+        only_called
     }
 
     /// Leaves alone a slot that someone else has changed since it was read.

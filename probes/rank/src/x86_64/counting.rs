@@ -72,13 +72,14 @@ pub fn counting_entry() -> usize {
     count_and_jump as *const () as usize
 }
 
-/// For each instruction in `code` that seems to refer to the slot, whether it calls or jumps through it.
-pub fn uses_of_slot(code: &[u8], slot: usize) -> impl Iterator<Item = bool> {
-    code.array_windows().filter_map(move |bytes: &[u8; 6]| {
+/// For each instruction in `code` that seems to refer to an address: that, and whether it calls or
+/// jumps through it.
+pub fn references(code: &[u8]) -> impl Iterator<Item = (usize, bool)> {
+    code.array_windows().filter_map(|bytes: &[u8; 6]| {
         let [opcode, operand, distance @ ..] = *bytes;
         let end = bytes.as_ptr_range().end as usize;
         let is_relative = operand & 0xc7 == 0x05;
-        let refers = is_relative && end.wrapping_add_signed(i32::from_le_bytes(distance) as isize) == slot;
-        refers.then_some(matches!([opcode, operand], [0xff, 0x15 | 0x25]))
+        let address = end.wrapping_add_signed(i32::from_le_bytes(distance) as isize);
+        is_relative.then_some((address, matches!([opcode, operand], [0xff, 0x15 | 0x25])))
     })
 }

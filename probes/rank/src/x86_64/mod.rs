@@ -6,7 +6,7 @@ mod registers;
 mod spread;
 mod stubs;
 
-pub use counting::{counting_entry, uses_of_slot};
+pub use counting::{counting_entry, references};
 pub use entries::{Arguments, Wrapper, entry, entry_with_arity};
 pub(crate) use registers::register_entry;
 pub use registers::{Registers, Returned};

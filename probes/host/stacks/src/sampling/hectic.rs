@@ -35,10 +35,10 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn add(&mut self, turns: u64, hertz: f64, now: Nanos) {
+    pub fn add(&mut self, sleeps: u64, hertz: f64, now: Nanos) {
         let allowed = FOR_SWITCHES.max(hertz * Sampler::sample_cost() as f64 / SECOND as f64);
         let paid_at =
-            self.paid_at.max(now.saturating_sub(SAVED)) + (cost::of_turns(turns) as f64 / allowed) as Nanos;
+            self.paid_at.max(now.saturating_sub(SAVED)) + (cost::of_turns(sleeps) as f64 / allowed) as Nanos;
         self.hectic_at = (paid_at > now).then_some(now).or(self.hectic_at.filter(|&at| now < at + CALM));
         self.paid_at = paid_at.min(now);
     }
@@ -52,7 +52,7 @@ pub struct SpotChecks {
     pub shares: Shares,
     event: Option<Event>,
     next: Nanos,
-    /// When the shares were last taken, and the turns a nanosecond up to then.
+    /// When the shares were last taken, and the sleeps a nanosecond up to then.
     taken: (Nanos, f64),
 }
 
@@ -90,10 +90,10 @@ impl SpotChecks {
         unwound
     }
 
-    /// Appends the samples up to `now`, and gives the turns on the CPU in them.
+    /// Appends the samples up to `now`, and gives the sleeps in them.
     pub fn take(&mut self, task: &Task, now: Nanos, samples: &mut Vec<Sample>) -> u64 {
-        let turns = task.scheduled().map_or(0, |totals| self.shares.take(now, totals, samples));
-        self.taken = (now, turns as f64 / now.saturating_sub(self.taken.0).max(CHECK_LENGTH) as f64);
-        turns
+        let sleeps = task.scheduled().map_or(0, |totals| self.shares.take(now, totals, samples));
+        self.taken = (now, sleeps as f64 / now.saturating_sub(self.taken.0).max(CHECK_LENGTH) as f64);
+        sleeps
     }
 }

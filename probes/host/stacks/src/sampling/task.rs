@@ -46,7 +46,7 @@ impl Task {
         const CALL: Nanos = 100;
         const BYTES_A_NANOSECOND: u64 = 20;
         let text = fs::read_to_string(format!("{}/io", self.folder)).ok()?;
-        let count = |name| text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u64>().ok());
+        let count = |name| figure(&text, name);
         Some(
             (count("syscr:")? + count("syscw:")?) * CALL
                 + (count("rchar:")? + count("wchar:")?) / BYTES_A_NANOSECOND,
@@ -56,9 +56,12 @@ impl Task {
     pub fn scheduled(&self) -> Option<Scheduled> {
         let text = fs::read_to_string(format!("{}/schedstat", self.folder)).ok()?;
         let mut numbers = text.split_ascii_whitespace().map(|number| number.parse().ok());
-        let totals = Scheduled { ran: numbers.next()??, queued: numbers.next()??, turns: numbers.next()?? };
+        let (ran, queued, turns): (_, _, u64) = (numbers.next()??, numbers.next()??, numbers.next()??);
+        // The turns include every yield of a rank that polls.
+        let status = fs::read_to_string(format!("{}/status", self.folder)).ok()?;
+        let sleeps = figure(&status, "voluntary_ctxt_switches:")?;
         // A kernel that does not keep them gives zeros.
-        (totals.turns > 0).then_some(totals)
+        (turns > 0).then_some(Scheduled { ran, queued, sleeps })
     }
 
     pub fn look(&mut self) -> Look {
@@ -89,6 +92,10 @@ impl Task {
     pub fn close(&mut self) {
         self.system_call = None;
     }
+}
+
+fn figure(text: &str, label: &str) -> Option<u64> {
+    text.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok())
 }
 
 /// `running`, or a call's number and arguments followed by the stack pointer and program counter.

@@ -131,16 +131,16 @@ impl Thread {
     }
 
     pub fn poll(&mut self, process: &mut Process, demand: Demand, time: Nanos) {
-        let turns = self.timeline.totals.turns;
+        let sleeps = self.timeline.totals.sleeps;
         self.drain(process);
         self.end_check(process);
         if demand.hertz == 0.0 || !self.is_followed() {
             return self.stop(time);
         }
         if self.checks.is_none() {
-            self.pace.add(self.timeline.totals.turns - turns, demand.hertz, time);
+            self.pace.add(self.timeline.totals.sleeps - sleeps, demand.hertz, time);
         }
-        if self.pace.is_hectic() != self.checks.is_some() {
+        if self.needs_checks() != self.checks.is_some() {
             self.change_ways(time);
         }
         if self.checks.is_some() {
@@ -167,9 +167,14 @@ impl Thread {
         }
     }
 
+    /// Spot checks do not read Python's frames.
+    fn needs_checks(&self) -> bool {
+        self.pace.is_hectic() && self.script.is_none()
+    }
+
     /// Between an event and spot checks.
     fn change_ways(&mut self, time: Nanos) {
-        let checks = self.pace.is_hectic().then(|| SpotChecks::new(&self.task, time)).flatten();
+        let checks = self.needs_checks().then(|| SpotChecks::new(&self.task, time)).flatten();
         if checks.is_some() || self.checks.is_some() {
             self.stop(time);
             (self.checks, self.restless_until) = (checks, time + RESTLESS_FOR);

@@ -15,7 +15,7 @@ const WAKING: Nanos = 30 * MICROSECOND;
 pub struct Scheduled {
     pub ran: Nanos,
     pub queued: Nanos,
-    pub turns: u64,
+    pub sleeps: u64,
 }
 
 pub struct Shares {
@@ -30,16 +30,18 @@ impl Shares {
         Self { since, totals, running: None, asleep: None }
     }
 
-    /// Appends the samples from the last call up to `now`, and gives the turns on the CPU in them.
+    /// Appends the samples from the last call up to `now`, and gives the sleeps in them.
     pub fn take(&mut self, now: Nanos, totals: Scheduled, samples: &mut Vec<Sample>) -> u64 {
         let (start, before) =
             (std::mem::replace(&mut self.since, now), std::mem::replace(&mut self.totals, totals));
-        let turns = totals.turns.saturating_sub(before.turns);
+        let sleeps = totals.sleeps.saturating_sub(before.sleeps);
         let ran_to = now.min(start + totals.ran.saturating_sub(before.ran));
-        let queued_to = now.min(ran_to + totals.queued.saturating_sub(before.queued + turns * WAKING));
+        let queued_to = now.min(ran_to + totals.queued.saturating_sub(before.queued + sleeps * WAKING));
+        // The kernel adds to a running thread's total only at its ticks, so a surplus is carried over.
+        self.totals.ran = before.ran + ran_to.saturating_sub(start);
         append(samples, Span::new(start, ran_to), ThreadState::Running, self.running.as_ref(), None);
         append(samples, Span::new(ran_to, queued_to), ThreadState::Preempted, self.running.as_ref(), None);
         append(samples, Span::new(queued_to, now), ThreadState::Blocked, self.asleep.as_ref(), None);
-        turns
+        sleeps
     }
 }

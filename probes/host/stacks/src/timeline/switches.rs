@@ -50,6 +50,7 @@ pub struct Totals {
     pub polling: Nanos,
     /// Turns on the CPU, other than for polling.
     pub turns: u64,
+    pub sleeps: u64,
 }
 
 #[derive(Default)]
@@ -157,6 +158,7 @@ impl Timeline {
         self.phase = if runnable { Phase::Runnable } else { Phase::Asleep };
         if !runnable {
             self.brief_turns = 0;
+            self.totals.sleeps += 1;
             self.sleeps.begin(Some(self.since));
         }
     }
