@@ -102,7 +102,7 @@ fn says(measured: &Measured, words: &str) -> bool {
 #[test]
 fn io_wait_has_the_size_of_its_calls() {
     let measured = check("node/io_wait.c");
-    assert!(says(&measured, "field.*") && says(&measured, "A call moves 256.0 KiB"), "{measured}");
+    assert!(says(&measured, "field.*") && says(&measured, "A call moves 256 KiB"), "{measured}");
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn io_wait_in_mpi_has_its_file() {
 #[test]
 fn small_io_has_the_size_of_its_calls() {
     let measured = check("node/small_io.c");
-    assert!(says(&measured, "field.*") && says(&measured, "A call moves 8 bytes"), "{measured}");
+    assert!(says(&measured, "field.*") && says(&measured, "A call moves 8 B"), "{measured}");
     // The calls are too many to count them all.
     assert!(measured.report.coverage.notes.iter().any(|note| note.contains("too frequent")), "{measured}");
 }
@@ -123,7 +123,7 @@ fn small_io_has_the_size_of_its_calls() {
 fn files_and_sizes_are_found_from_outside_too() {
     let measured =
         measure(&Program::new("node/small_io.c").launch(2), &["--strategy", "node", "--duration", "1.2s"]);
-    assert!(says(&measured, "field.1") && says(&measured, "A system call moves 8 bytes"), "{measured}");
+    assert!(says(&measured, "field.1") && says(&measured, "A system call moves 8 B"), "{measured}");
     assert!(
         measured.report.coverage.entered_ranks.is_empty() && measured.report.files.is_empty(),
         "{measured}"

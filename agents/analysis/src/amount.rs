@@ -1,6 +1,7 @@
 //! Measured time, kept in batches whose spread gives a share its interval and confidence.
 
 use rankscope_data::Nanos;
+use rankscope_logp::student_t;
 use serde::{Deserialize, Serialize};
 
 use crate::merge::Merge;
@@ -59,19 +60,14 @@ impl Amount {
         let variance: f64 =
             batches.map(|(&part, whole)| ratio(whole, sum) * (ratio(part, whole) - value).powi(2)).sum();
         let independent = whole.batches_seen().min(iterations.map_or(SLOTS, |count| count as usize));
-        let freedom = independent.saturating_sub(1).max(1) as f64;
-        Share { value, margin: student(freedom) * (variance / freedom).sqrt() }
+        let freedom = independent.saturating_sub(1).max(1);
+        Share { value, margin: student_t(freedom) * (variance / freedom as f64).sqrt() }
     }
 }
 
 /// `part / whole`, and 0 of nothing.
 pub fn ratio(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
-}
-
-/// Student's two-sided 95% quantile, by a fit that is within 3% for every degree of freedom.
-pub(crate) fn student(freedom: f64) -> f64 {
-    1.96 + 2.4 / freedom + 1.4 / freedom.powi(2) + 6.9 / freedom.powi(3)
 }
 
 /// A share of the job's time, with half the width of its 95% interval.
@@ -97,13 +93,6 @@ impl Share {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_quantile_follows_students_table() {
-        for (freedom, table) in [(1.0, 12.706), (2.0, 4.303), (5.0, 2.571), (11.0, 2.201), (23.0, 2.069)] {
-            assert!((student(freedom) / table - 1.0).abs() < 0.03, "{freedom}");
-        }
-    }
 
     #[test]
     fn spread_between_batches_widens_the_interval_and_lowers_confidence() {

@@ -87,10 +87,7 @@ pub fn outcome(timing: Option<Timing>, shares: &[Shares; 2], preempted: f64, cri
     });
     let is_slower = time.value >= tolerance && time.clarity() >= CLEAR;
     // Work that grows on few ranks is slight in the shares of all; the others' waiting is not.
-    let by_waiting = match timing {
-        Some(_) => is_slower && waiting >= time.value / 3.0,
-        None => waiting >= tolerance.max(BEYOND_MACHINES * machine.hypot(preempted)),
-    };
+    let by_waiting = is_slower && waiting >= time.value / 3.0;
     let by_several = is_slower
         && (grown >= CLEAR && suspects[0].by_shares.clarity() >= CLEAR || time.clarity() >= BEYOND_MACHINES);
     if by_one.is_some() || by_waiting || by_several {

@@ -180,17 +180,24 @@ pub fn compare(old: &Report, new: &Report, criteria: Criteria) -> Result<Compari
 fn jobs(reports: [&Report; 2], criteria: Criteria) -> Result<Comparison, Refusal> {
     let [old, new] = reports;
     let shares = reports.map(Shares::of_job);
-    identity::check_code(&shares, &new.job.program, criteria)?;
+    let ran_to_its_end =
+        |report: &Report| report.ledger.as_ref().is_some_and(|ledger| ledger.run_seconds.is_some());
+    let is_hung = |report: &Report| report.verdict == Verdict::NoProgress && !ran_to_its_end(report);
+    // A job may hang in code that took no time before.
+    if !is_hung(old) && !is_hung(new) {
+        identity::check_code(&shares, &new.job.program, criteria)?;
+    }
     if old.job.ranks != new.job.ranks {
         return Err(Refusal::Ranks(old.job.ranks, new.job.ranks));
     }
     let mut notes = identity::differences(reports);
     let timing = timing::of(reports, &mut notes);
     let preempted = reports.map(|report| report.pace.as_ref().map_or(0.0, |pace| pace.preempted));
-    let is_hung = |report: &Report| report.verdict == Verdict::NoProgress;
+    let may_be_a_phase = new.findings.first().is_some_and(|hang| hang.confidence < 0.5);
     let is_empty = |report: &Report| matches!(report.verdict, Verdict::TooShort | Verdict::NotMeasurable);
     let outcome = match () {
         _ if is_hung(old) || is_empty(old) || is_empty(new) => Outcome::CannotTell(Doubt::Unmeasured),
+        _ if is_hung(new) && may_be_a_phase => Outcome::CannotTell(Doubt::Unmeasured),
         _ if is_hung(new) => Outcome::Regression(Culprit::Hang),
         _ => judge::outcome(timing, &shares, preempted[1] - preempted[0], criteria),
     };

@@ -7,7 +7,10 @@ use rankscope_report::scaling::{Scaling, ScalingPoint};
 use rankscope_report::{Cause, Finding, Location};
 
 use crate::shares::{self, Shares};
-use crate::{Basis, Comparison, Criteria, FindingChange, Part, Refusal, Timing, identity, judge};
+use crate::{
+    Basis, Comparison, Criteria, Culprit, Doubt, FindingChange, Outcome, Part, Refusal, Timing, identity,
+    judge,
+};
 
 /// The fewest samples a second that a processor's times rest on.
 const HERTZ: f64 = 100.0;
@@ -49,7 +52,17 @@ pub fn compare(studies: [&Scaling; 2], program: &str, criteria: Criteria) -> Res
             functions: shares::changes(&shares, timing),
         }
     });
-    Ok(Comparison { parts: parts.collect(), findings: losses(pairs[pairs.len() - 1]), notes })
+    let failed = studies[1].failures.iter().filter_map(|run| {
+        let point = old.values().find(|point| {
+            (point.ranks, point.size) == (run.ranks, run.size)
+                && run.threads.is_none_or(|threads| threads == point.threads)
+        })?;
+        let hangs = ["hung", "timed out"].iter().any(|start| run.reason.starts_with(start));
+        let outcome =
+            if hangs { Outcome::Regression(Culprit::Hang) } else { Outcome::CannotTell(Doubt::Unmeasured) };
+        Some(Part { name: name(point), outcome, timing: None, functions: Vec::new() })
+    });
+    Ok(Comparison { parts: parts.chain(failed).collect(), findings: losses(pairs[pairs.len() - 1]), notes })
 }
 
 fn name(point: &ScalingPoint) -> String {

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rankscope_compare::{Basis, Criteria, Culprit, Doubt, Outcome, Part, Refusal, compare};
 use rankscope_report::ledger::Ledger;
-use rankscope_report::scaling::{FunctionTime, Scaling, ScalingPoint};
+use rankscope_report::scaling::{FailedRun, FunctionTime, Scaling, ScalingPoint};
 use rankscope_report::*;
 
 const NAMES: [&str; 3] = ["assemble", "relax", "measure"];
@@ -181,6 +181,19 @@ fn studies_are_compared_point_by_point() {
     assert_eq!(part(&study(PLAIN), &study(PLAIN)).outcome, Outcome::Unchanged);
     let worst = part(&study(PLAIN), &study(SLOWER));
     assert_eq!((&*worst.name, worst.outcome), ("2 ranks", in_relax()));
+}
+
+#[test]
+fn a_point_that_only_the_new_study_lost_is_not_overlooked() {
+    let lost_by = |reason: &str| {
+        let mut new = study(PLAIN);
+        let scaling = new.scaling.as_mut().unwrap();
+        scaling.points.pop();
+        scaling.failures.push(FailedRun { ranks: 2, reason: reason.into(), ..FailedRun::default() });
+        part(&study(PLAIN), &new).outcome
+    };
+    assert_eq!(lost_by("timed out after 3s"), Outcome::Regression(Culprit::Hang));
+    assert_eq!(lost_by("exited with status 3"), Outcome::CannotTell(Doubt::Unmeasured));
 }
 
 #[test]

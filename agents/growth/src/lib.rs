@@ -81,7 +81,8 @@ fn model(series: &Series, wanted: &Wanted) -> Models {
     let summed = sum(&functions, series);
 
     // A term that is still slight in the whole may be plain in the function that has it.
-    let mut whole = if summed.error <= 2.0 * direct.model.error + 0.03 { summed } else { direct.model };
+    let good_enough = (2.0 * direct.model.error + 0.03).min(WORST_ERROR.max(direct.model.error));
+    let mut whole = if summed.error <= good_enough { summed } else { direct.model };
     if whole.error > WORST_ERROR {
         models.notes.push(format!(
             "No model fits: the best misses the measured points by {:.0}%, so nothing is extrapolated. \

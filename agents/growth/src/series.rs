@@ -33,16 +33,15 @@ pub fn of(study: &Scaling) -> Vec<Series<'_>> {
     let distinct = |value: fn(&ScalingPoint) -> u32| study.points.iter().map(value).unique().count();
     let over_ranks = distinct(|point| point.ranks) >= distinct(|point| point.threads);
     let (parameter, other) = if over_ranks { ("ranks", "threads") } else { ("threads", "ranks") };
-    let mut groups: BTreeMap<(u32, Option<u64>), BTreeMap<u32, &ScalingPoint>> = BTreeMap::new();
+    let mut groups: BTreeMap<u32, BTreeMap<u32, &ScalingPoint>> = BTreeMap::new();
     for point in study.points.iter().filter(|point| point.seconds > 0.0 && point.ranks > 0) {
         let threads = point.threads.max(1);
         let (count, fixed) = if over_ranks { (point.ranks, threads) } else { (threads, point.ranks) };
-        groups.entry((fixed, point.size.filter(|_| !study.weak))).or_default().entry(count).or_insert(point);
+        groups.entry(fixed).or_default().entry(count).or_insert(point);
     }
-    let several = (!groups.keys().map(|key| key.0).all_equal(), !groups.keys().map(|key| key.1).all_equal());
-    let series = groups.into_iter().map(|((fixed, size), points)| {
-        let size = size.filter(|_| several.1).map(|size| format!("size {size}"));
-        let name = several.0.then(|| format!("{other} {fixed}")).into_iter().chain(size).join(", ");
+    let several = groups.len() > 1;
+    let series = groups.into_iter().map(|(fixed, points)| {
+        let name = if several { format!("{other} {fixed}") } else { String::new() };
         let (marked, kept): (Vec<_>, Vec<_>) =
             points.into_iter().partition(|(_, point)| point.oversubscribed);
         let (counts, points): (Vec<_>, Vec<_>) = kept.into_iter().unzip();

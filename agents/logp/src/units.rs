@@ -1,6 +1,7 @@
 //! Sizes, times and rates as people write them.
 
 const BINARY: [(&str, u64); 3] = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+const TIMES: [(&str, f64); 4] = [("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)];
 
 /// Exact below 1 MiB, since a protocol switch lies at one byte.
 pub fn size(bytes: u64) -> String {
@@ -25,25 +26,61 @@ pub fn parse_size(text: &str) -> Option<u64> {
     Some((number * (1u64 << shift) as f64) as u64)
 }
 
+/// `1.5 MiB`.
+pub fn bytes(bytes: u64) -> String {
+    let units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    match bytes.max(1).ilog(1024) {
+        0 => format!("{bytes} B"),
+        power => format!("{} {}", rounded(bytes as f64 / 1024f64.powi(power as i32)), units[power as usize]),
+    }
+}
+
+/// `131,072`.
+pub fn count(number: u64) -> String {
+    let digits = number.to_string();
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+}
+
+/// `3.1` or `250`.
+pub fn rounded(value: f64) -> String {
+    if value.abs() < 9.95 { format!("{value:.1}") } else { count(value.round() as u64) }
+}
+
+/// `3.1 s` or `250 us`.
+pub fn seconds(seconds: f64) -> String {
+    scaled(seconds, TIMES, rounded)
+}
+
+/// `3.12 s` or `25.0 us`, for times that are compared with each other.
 pub fn time(seconds: f64) -> String {
-    scaled(seconds, [("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)])
+    scaled(seconds, TIMES, three_digits)
 }
 
 pub fn rate(bytes_per_second: f64) -> String {
-    scaled(bytes_per_second, [("GB/s", 1e9), ("MB/s", 1e6), ("kB/s", 1e3), ("B/s", 1.0)])
+    scaled(bytes_per_second, [("GB/s", 1e9), ("MB/s", 1e6), ("kB/s", 1e3), ("B/s", 1.0)], three_digits)
 }
 
-/// Three digits, in the largest unit that fits.
-fn scaled(value: f64, units: [(&str, f64); 4]) -> String {
-    let (name, unit) = units.into_iter().find(|(_, unit)| value.abs() >= 0.9995 * unit).unwrap_or(units[3]);
-    let number = value / unit;
+fn three_digits(number: f64) -> String {
     let decimals = [99.95, 9.995].iter().filter(|&&limit| number.abs() < limit).count();
-    format!("{number:.decimals$} {name}")
+    format!("{number:.decimals$}")
+}
+
+/// In the largest unit that fits.
+fn scaled(value: f64, units: [(&str, f64); 4], show: fn(f64) -> String) -> String {
+    let (name, unit) = units.into_iter().find(|(_, unit)| value.abs() >= 0.9995 * unit).unwrap_or(units[3]);
+    if value == 0.0 { format!("0 {}", units[0].0) } else { format!("{} {name}", show(value / unit)) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn units_follow_the_size() {
+        assert_eq!([3.12, 0.99999, 2.5e-4, 0.0].map(seconds), ["3.1 s", "1.0 s", "250 us", "0 s"]);
+        assert_eq!([0, 1023, 3 << 19, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 MiB", "16 EiB"]);
+        assert_eq!([0, 999, 131_072].map(count), ["0", "999", "131,072"]);
+    }
 
     #[test]
     fn values_read_as_people_write_them() {

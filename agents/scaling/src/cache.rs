@@ -47,18 +47,18 @@ impl<'a> Cache<'a> {
         let is_cheaper = work(point) < (1.0 - NOISE) * growth * work(base) && comparison.working_set() < 1.0;
         let evidence = self.evidence();
         let effects = hot(base).filter_map(|function| {
-            let expected = match evidence {
-                CacheEvidence::Counters => {
-                    let penalty = self.penalty(function)?;
-                    stalled(point, function, penalty)? - growth * stalled(base, function, penalty)?
-                }
-                CacheEvidence::Time => {
+            // Only the last level's misses are counted, so time has to show what the others do.
+            let counted = || {
+                let penalty = self.penalty(function).filter(|_| evidence == CacheEvidence::Counters)?;
+                Some(stalled(point, function, penalty)? - growth * stalled(base, function, penalty)?)
+            };
+            let expected = match counted() {
+                Some(effect) => effect,
+                None if !self.smaller.is_empty() => {
                     ideal(function) * (self.unit_cost(function, comparison.working_set()) - 1.0)
                 }
-                CacheEvidence::None if is_cheaper && change(function) < -CLEAR_GAIN * ideal(function) => {
-                    change(function)
-                }
-                CacheEvidence::None => return None,
+                None if is_cheaper && change(function) < -CLEAR_GAIN * ideal(function) => change(function),
+                None => return None,
             };
             // Processors may share a cache, so only what really happened counts.
             Some((function, expected.clamp(change(function).min(0.0), change(function).max(0.0))))

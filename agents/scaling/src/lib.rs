@@ -31,6 +31,8 @@ use crate::point::Point;
 
 /// Without a core for this part of its work, a point was disturbed.
 const DISTURBED: f64 = 0.1;
+/// Sizes are whole numbers, so a weak study's work may miss its proportion by this much.
+const ROUNDING: f64 = 0.15;
 /// Measuring less of a run than this could miss a phase that matters.
 const WATCHED: f64 = 0.9;
 
@@ -100,7 +102,10 @@ pub fn study(runs: &[Run], questions: &Questions) -> Result<Scaling, Refusal> {
 fn describe(point: &Point, base: &Point, cache: &Cache, questions: &Questions) -> ScalingPoint {
     let run = point.run();
     let more = run.processors() as f64 / base.run().processors() as f64;
-    let comparison = Comparison { point, base, growth: if questions.weak { more } else { 1.0 }, more };
+    let sizes = run.size.zip(base.run().size);
+    let sized = sizes.map(|(own, first)| (own as f64 / first as f64).powf(questions.dimensions));
+    let work = sized.filter(|work| (work / more).ln().abs() < ROUNDING).unwrap_or(more);
+    let comparison = Comparison { point, base, growth: if questions.weak { work } else { 1.0 }, more };
     ScalingPoint {
         ranks: run.ranks(),
         threads: run.threads(),

@@ -141,6 +141,13 @@ fn a_weak_study_expects_the_same_time() {
 }
 
 #[test]
+fn the_rounding_of_a_weak_studys_sizes_is_no_loss() {
+    let runs = [sized(10, run(1, &[("relax", 1.0)], &[])), sized(13, run(2, &[("relax", 2.197)], &[]))];
+    let study = study(&runs, &Questions { weak: true, dimensions: 3.0, ..Questions::default() }).unwrap();
+    assert!((study.points[1].efficiency - 1.0).abs() < 1e-9, "{study:#?}");
+}
+
+#[test]
 fn smaller_sizes_tell_cache_space_from_replicated_work() {
     let study = strong(&[
         sized(100, run(1, &[("walk", 9.0), ("table", 1.0)], &[])),

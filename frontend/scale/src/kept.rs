@@ -47,9 +47,15 @@ impl Kept {
         self.folder.join(run.file_stem() + ".log")
     }
 
-    /// A file that cannot be read is measured again.
+    /// A file that cannot be read is measured again, and so is one that is older than its program,
+    /// which a script may hide from the study's command.
     pub fn find(&self, run: &Planned) -> Option<Report> {
-        Report::read(&self.report(run)).ok()
+        let changed = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let report = Report::read(&self.report(run)).ok()?;
+        let words = report.job.command.split(' ').map(|word| Path::new(&report.job.directory).join(word));
+        let program =
+            words.filter(|path| path.ends_with(&report.job.program)).find_map(|path| changed(&path));
+        (program <= changed(&self.report(run))).then_some(report)
     }
 
     pub fn finish(&self) -> anyhow::Result<()> {

@@ -17,6 +17,9 @@ use crate::kept::Kept;
 use crate::plan::{self, Planned};
 use crate::{Setting, Study};
 
+/// The confidence of four minutes in which no call ends. A huge transfer looks like a deadlock too.
+const SURELY_STUCK: f64 = 0.9998;
+
 enum Outcome {
     Measured(Box<Report>),
     Failed(String),
@@ -163,7 +166,7 @@ impl Follower<'_> {
         let (started, wanted) = (report.job.ranks, planned.ranks);
         if started != wanted {
             return Outcome::Failed(format!(
-                "had {started} rank{} in its job, not {wanted}; check that the launcher belongs to the program's MPI",
+                "had {started} rank{} in its job, not {wanted}; give --ranks {started} if that is meant, or else check that the launcher belongs to the program's MPI",
                 if started == 1 { "" } else { "s" }
             ));
         }
@@ -183,7 +186,7 @@ impl Follower<'_> {
 
 impl Observer for Follower<'_> {
     fn provisional(&mut self, report: &Report) {
-        let certain = report.findings.first().filter(|finding| finding.confidence >= 0.9);
+        let certain = report.findings.first().filter(|finding| finding.confidence >= SURELY_STUCK);
         let is_stuck =
             certain.is_some_and(|hang| hang.causes.iter().any(|cause| cause.kind == CauseKind::Deadlock));
         self.deadlock =

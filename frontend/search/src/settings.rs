@@ -96,6 +96,6 @@ pub fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
+    let duration = seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("give a time above zero, such as 500ms, 4s or 2min")
 }

@@ -50,7 +50,7 @@ pub fn read_all(input: &[u8]) {
     let locate = &mut |offset| CodeAddress { module: ModuleId::UNKNOWN, offset };
     let trace = link.trace(locate);
     assert!(trace.calls.iter().all(|call| (call.site as usize) < trace.sites.len()));
-    let _ = (link.totals(locate), link.open_calls(locate), link.openmp_trace(locate));
+    let _ = (link.totals(locate), link.openmp_trace(locate));
     let _ = (link.function_counts(locate), link.uncounted_functions(), link.mpi_version(), link.saved_maps());
     link.count_file_calls(1000);
     let _ = (link.file_calls(locate), link.stop_file_calls());

@@ -64,6 +64,11 @@ int main(int count, char **arguments) {
     for (int iteration = 0; iteration < ITERATIONS; iteration++) {
         relax();
         if (!strcmp(reason, "imbalance")) refine(2 * extra(rank == 0, size));
+        if (!strcmp(reason, "moving")) {
+            refine((rank == iteration % size ? 8.0 : 4.0) / (size + 1));
+            LOSE(MPI_Sendrecv(NULL, 0, MPI_CHAR, (rank + 1) % size, 0, NULL, 0, MPI_CHAR,
+                              (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+        }
         if (!strcmp(reason, "turns")) take_turns();
         if (!strcmp(reason, "communication")) LOSE(exchange());
         if (is_replicated) LOSE(rebuild_table(1.5));

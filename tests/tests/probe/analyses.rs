@@ -167,9 +167,7 @@ fn a_blocked_call_is_visible_and_may_outlast_its_analysis() {
     let mut puppet = Puppet::probed_on(Mpi::OpenMpi);
     let mut links = [puppet.link(Mode::Events)];
     puppet.order("block -");
-    poll_until(&mut links, "the receive is open", |links| {
-        links[0].open_calls(&mut anywhere).iter().any(|(site, _)| &*site.call == "MPI_Wait")
-    });
+    poll_until(&mut links, "the receive is open", |links| links[0].trace(&mut anywhere).calls.len() == 2);
     let trace = links[0].trace(&mut anywhere);
     assert_eq!(lines(&trace), ["Irecv receive 0 tag 7 4B", "Wait completes Irecv"]);
     assert!(trace.calls[1].open);

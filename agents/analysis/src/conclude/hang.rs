@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rankscope_data::{Rank, RankSet, Site, ThreadState};
+use rankscope_logp::units::seconds as duration;
 use rankscope_report::{self as report, Cause, CauseKind, Finding};
 
 use super::names::function;
-use super::units::duration;
 use super::{Context, excess};
 use crate::amount::ratio;
 use crate::merge::merged;
@@ -39,7 +39,13 @@ pub fn finding(context: &Context, quiet: f64, ever_moved: bool, period: Option<f
     // Samples alone cannot tell one endless call from the same call made again and again.
     let counted = waiting.is_subset(&evidence.coverage.entered);
     let all_present = evidence.ranks.len() == u64::from(context.size);
-    let certain = may_return.is_empty() && !in_file_call && all_present && (counted || !outside.is_empty());
+    let in_one_collective = waiting == evidence.ranks
+        && progress.waiting.keys().exactly_one().is_ok_and(|site| !is_pairwise(site));
+    let certain = may_return.is_empty()
+        && !in_file_call
+        && !in_one_collective
+        && all_present
+        && (counted || !outside.is_empty());
 
     let usual = period.map_or(LONGEST_SILENCE, |period| (10.0 * period).clamp(2.0, LONGEST_SILENCE));
     let long_enough = if !ever_moved {
@@ -61,6 +67,10 @@ pub fn finding(context: &Context, quiet: f64, ever_moved: bool, period: Option<f
     let mut causes = outside_causes(context, &outside);
     if causes.is_empty() {
         causes = match cycle(context) {
+            _ if in_one_collective => {
+                facts.push("Every rank is in the same call, which may only be slow.".to_owned());
+                waiting_causes(context, &waiting, CauseKind::Mpi)
+            }
             Some(cycle) => {
                 let rest = cycle.iter().skip(1).chain(&cycle[..1]).join(", which waits for ");
                 facts.push(format!("Deadlock: rank {} waits for {rest}.", cycle[0]));
@@ -155,14 +165,15 @@ fn waiting_causes(context: &Context, culprits: &RankSet, kind: CauseKind) -> Vec
     causes.sorted_by_key(|cause| cause.ranks.len()).collect()
 }
 
+fn is_pairwise(site: &Site) -> bool {
+    let call = site.call.to_lowercase();
+    ["send", "recv", "probe", "mpi_wait", "mpi_test"].iter().any(|part| call.contains(part))
+}
+
 /// Ranks in a collective wait for those that are not in it, so point-to-point calls are suspected
 /// first; among calls of one kind, the ranks that are not where most are.
 fn suspects(waiting: &BTreeMap<Site, RankSet>) -> RankSet {
     let all: RankSet = merged(waiting.values().cloned());
-    let is_pairwise = |site: &Site| {
-        let call = site.call.to_lowercase();
-        ["send", "recv", "probe", "mpi_wait", "mpi_test"].iter().any(|part| call.contains(part))
-    };
     let pairwise: RankSet =
         merged(waiting.iter().filter(|(site, _)| is_pairwise(site)).map(|(_, ranks)| ranks.clone()));
     let majority = waiting.values().find(|ranks| ranks.len() * 2 > all.len() && ranks.len() < all.len());

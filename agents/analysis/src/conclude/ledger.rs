@@ -19,7 +19,8 @@ const LONGEST_PATH: usize = 5;
 const LASTING: f64 = 0.5;
 /// Less than this part of the worst path's excess is noise.
 const NOTABLE: f64 = 0.3;
-/// Waiting for turns takes at least this part of the time that the turns do. Less is jitter.
+/// Waiting for turns takes at least this part of the time that the others' turns do. Less is jitter,
+/// or imbalance that moves.
 const TURNS: f64 = 0.5;
 
 /// The function and its nearest callers.
@@ -156,7 +157,7 @@ impl Books<'_> {
     /// Compares what ranks wait for with the ranks' totals. Those tell through which callers a
     /// function is uneven, where a cause has only one of them, and whether it is uneven at all.
     fn settle_blame(&self, waits: &mut [Wait]) {
-        let loads = self.loads();
+        let (loads, others) = (self.loads(), f64::from(self.context.size.max(2) - 1));
         let mut of_ranks = waits.iter_mut().filter(|wait| !wait.property.starts_with("omp-")).collect_vec();
         let causes = of_ranks.iter().flat_map(|wait| wait.causes.iter().map(|cause| (cause, wait.share)));
         let blamed = causes
@@ -171,7 +172,7 @@ impl Books<'_> {
             let uneven = same.filter(|&(_, excess)| excess >= NOTABLE * worst).collect_vec();
             let lasting: f64 = uneven.iter().map(|(_, excess)| excess).sum();
             if lasting <= LASTING * waited {
-                let in_turns = loads.get(&cause.path).is_some_and(|load| waited >= TURNS * load.0);
+                let in_turns = loads.get(&cause.path).is_some_and(|load| waited >= TURNS * others * load.0);
                 return vec![Blame { in_turns, ..cause }];
             }
             let part = |(path, excess): (&Path, f64)| Blame {

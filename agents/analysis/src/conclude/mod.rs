@@ -14,7 +14,6 @@ mod pace;
 mod profile;
 mod timeline;
 mod transfers;
-mod units;
 
 use std::collections::BTreeMap;
 

@@ -2,9 +2,9 @@
 
 use rankscope_data::seconds;
 use rankscope_logp::Model;
+use rankscope_logp::units::{bytes as size, seconds as duration};
 
 use crate::amount::{Amount, ratio};
-use crate::conclude::units::{duration, size};
 use crate::evidence::SiteTime;
 use crate::property::Property;
 

@@ -7,9 +7,8 @@
 use std::f64::consts::TAU;
 
 use itertools::Itertools;
+use rankscope_logp::student_t;
 use rankscope_report::Period;
-
-use crate::amount::student;
 
 /// The cycles in a stretch.
 const COHERENT: f64 = 32.0;
@@ -161,7 +160,8 @@ fn measure(peak: f64, signal: &Signal, first: f64, length: f64) -> Period {
     let freedom = (batches as f64 - 1.0).max(1.0);
     let spread = (found.iter().map(|each| (each / hertz - 1.0).powi(2)).sum::<f64>() / freedom).sqrt();
     // Few cycles make a broad peak, however well the batches agree.
-    let margin = (student(freedom.max(3.0)) * spread / (batches as f64).sqrt()).hypot(0.2 / cycles);
+    let margin =
+        (student_t(freedom.max(3.0) as usize) * spread / (batches as f64).sqrt()).hypot(0.2 / cycles);
     Period { seconds: 1.0 / hertz, margin, spread }
 }
 

@@ -53,9 +53,11 @@ impl CallProbe {
         self.expense.reset();
     }
 
-    pub fn since_reset(&self, totals: Vec<(Site, Totals)>) -> Vec<(Site, Totals)> {
-        let earlier = |site: &Site| self.earlier.get(site).copied().unwrap_or_default();
-        totals.into_iter().map(|(site, totals)| (site, since(earlier(&site), totals))).collect()
+    pub fn since_reset(&self, mut all: Vec<(Site, Totals)>) -> Vec<(Site, Totals)> {
+        for (site, totals) in &mut all {
+            *totals = since(self.earlier.get(site).copied().unwrap_or_default(), *totals);
+        }
+        all
     }
 
     pub fn notes(link: &Link) -> impl Iterator<Item = String> {
@@ -64,6 +66,7 @@ impl CallProbe {
         let full = "The table of call sites was full, so the totals lack the calls from further sites.";
         [(link.lapses() > 0, lapsed), (link.overflowed() > 0, full)]
             .into_iter()
-            .filter_map(|(holds, note)| holds.then(|| note.to_owned()))
+            .filter(|(holds, _)| *holds)
+            .map(|(_, note)| note.to_owned())
     }
 }

@@ -1,6 +1,7 @@
 //! The way into one rank: the link to its probe, or why there is none.
 
 use rankscope_analysis::evidence::Coverage;
+use rankscope_analysis::merge::Table;
 use rankscope_data::{Rank, RankSet};
 use rankscope_link::{Arrival, Link, LinkError};
 

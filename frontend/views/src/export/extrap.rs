@@ -12,23 +12,19 @@ use crate::plain;
 /// The call path of the whole run. The functions are below it.
 const ROOT: &str = "run";
 
-type Parameter = (&'static str, fn(&ScalingPoint) -> u64);
+type Parameter = (&'static str, fn(&ScalingPoint) -> u32);
 
-const PARAMETERS: [Parameter; 3] = [
-    ("p", |point| point.ranks.into()),
-    ("t", |point| point.threads.into()),
-    ("n", |point| point.size.unwrap_or(0)),
-];
+const PARAMETERS: [Parameter; 2] = [("p", |point| point.ranks), ("t", |point| point.threads)];
 
 pub fn lines(study: &Scaling) -> Result<Vec<u8>, Error> {
     let points = study.points.iter().filter(|point| !point.oversubscribed).collect_vec();
     if points.is_empty() {
         return Err(Error::NoPoints);
     }
-    // In a weak study the size follows from the processors, and Extra-P wants independent parameters.
-    let free = &PARAMETERS[..if study.weak { 2 } else { 3 }];
-    let mut varied =
-        free.iter().filter(|(_, value)| !points.iter().map(|point| value(point)).all_equal()).collect_vec();
+    let mut varied = PARAMETERS
+        .iter()
+        .filter(|(_, value)| !points.iter().map(|point| value(point)).all_equal())
+        .collect_vec();
     if varied.is_empty() {
         varied.push(&PARAMETERS[0]);
     }

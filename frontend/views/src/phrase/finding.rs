@@ -1,8 +1,8 @@
 //! A cause or a wait as a sentence.
 
+use rankscope_logp::units::rounded;
 use rankscope_report::{Cause, CauseKind, Finding, Location, RankSet, Site};
 
-use super::units::rounded;
 use super::{function, percent, property, ranks};
 use crate::plain;
 

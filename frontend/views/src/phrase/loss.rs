@@ -1,10 +1,10 @@
 //! Lost time with its causes, as sentences.
 
+use rankscope_logp::units::rounded;
 use rankscope_report::{Cause, Finding};
 
 use super::finding::{Role, sentence, wait_with_share};
 use super::grouping::{Key, NOTABLE};
-use super::units::rounded;
 use super::{percent, property, ranks};
 use crate::plain;
 

@@ -21,6 +21,7 @@ pub use history::{clock, episode, watched};
 pub use job::{efficiency, headline, job, time_split, verdict};
 pub use loss::{Blame, Loss, Part};
 pub use names::{function, place, property, ranks, relative};
+pub use rankscope_logp::units::{bytes, count, seconds, time as precise_seconds};
 pub use search::{began, setting, step};
 pub use stall::{blockers, stall_doubt};
-pub use units::{bytes, count, counted, percent, precise_seconds, seconds, signed_percent};
+pub use units::{counted, percent, signed_percent};

@@ -121,6 +121,7 @@ cases! {
     full {
         imbalance_2: planted("imbalance", 2, false, LoadImbalance, "refine");
         imbalance_16: planted("imbalance", 16, true, LoadImbalance, "refine");
+        moving_imbalance_4: planted("moving", 4, true, LoadImbalance, "refine");
         turns_2: planted("turns", 2, false, Synchronization, "append_to_log");
         turns_8: planted("turns", 8, true, Synchronization, "append_to_log");
         communication_2: planted("communication", 2, false, Communication, "exchange");

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rankscope_data::{Activity, RankSet, seconds};
+use rankscope_logp::units::bytes as size;
 use rankscope_report::{Cause, CauseKind, FileTotals, Finding, Site};
 
 use super::symptoms::{Symptoms, margin};
 use super::{Assessment, Context, assessment, finding};
 use crate::amount::Share;
 use crate::conclude::names::{as_shown, function, heaviest};
-use crate::conclude::units::size;
 use crate::evidence::StackId;
 use crate::merge::{Table, merged};
 use crate::node::{FileTime, is_mpi_io};

@@ -1,12 +1,12 @@
 //! The findings about page faults and growing memory.
 
 use rankscope_data::{Activity, Counter, RankSet, seconds};
+use rankscope_logp::units::bytes as size;
 use rankscope_report::{Finding, Location, Site};
 
 use super::{Assessment, Context, assessment, finding};
 use crate::amount::{Share, ratio};
 use crate::conclude::names::{as_shown, heaviest};
-use crate::conclude::units::size;
 use crate::merge::merged;
 
 /// Growth is reported once it has gone on this long, if it reaches the limit within a day.
