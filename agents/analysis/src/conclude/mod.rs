@@ -11,6 +11,7 @@ mod names;
 mod node;
 mod openmp;
 mod pace;
+mod parts;
 mod profile;
 mod timeline;
 mod transfers;
