@@ -35,7 +35,7 @@ vsix:
 
 accuracy: build
 	@tests/needs/install tests/needs/accuracy/*
-	cargo test $(WORKSPACE) --test diagnosis -- --include-ignored --nocapture --test-threads 1 $(SKIP) $(ONLY)
+	cargo test $(WORKSPACE) --tests --no-fail-fast -- --include-ignored --skip vscode:: --nocapture --test-threads 1 $(SKIP) $(ONLY)
 	$(SAY_SKIPPED)
 
 bench: build

@@ -99,7 +99,7 @@ fn saturation(rig: &Rig) -> Vec<Row> {
 
 fn planted() -> Vec<Row> {
     let rig = Rig::new(Mpi::OpenMpi);
-    let slow_sends = rig.slow_sends();
+    let slow_sends = rig.slow_sends(0.3);
     rig.measure("old.json", "", "");
     let is_caught = |_: &u32| {
         rig.measure("new.json", "", &slow_sends);

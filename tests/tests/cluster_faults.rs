@@ -80,6 +80,7 @@ fn killed_agents_under_slurm_cost_only_their_own_ranks() {
 }
 
 #[test]
+#[ignore = "run by `make accuracy`"]
 fn killed_frozen_and_cut_off_agents_cost_only_their_own_ranks_and_end() {
     let cluster = Cluster::new(4).with_ssh();
     let job = start_chain(&cluster, Starter::Mpirun);
@@ -128,7 +129,7 @@ fn every_agent_refuses_strangers_and_shows_its_key_nowhere() {
             );
             assert_eq!(node.try_sh(&search).stdout, "");
             for agent in node.agents() {
-                let open_files = node.sh(&format!("find -L /proc/{agent}/fd -type f -links +0 -size -16k -exec grep -la 'PRIVATE KE[Y]' {{}} + || true"));
+                let open_files = node.sh(&format!("find -L /proc/{agent}/fd -maxdepth 1 -type f -links +0 -size -16k -exec grep -la 'PRIVATE KE[Y]' {{}} + || true"));
                 assert_eq!(open_files, "");
             }
         }

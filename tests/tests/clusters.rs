@@ -63,6 +63,7 @@ fn through_ssh_without_a_shared_binary() {
 }
 
 #[test]
+#[ignore = "run by `make accuracy`"]
 fn through_ssh_with_slow_links_and_skewed_clocks() {
     let cluster = Cluster::with_delay(4, DELAY).with_ssh();
     let job = cluster.launch(CHAIN, Mpi::OpenMpi, Starter::Mpirun, 1).start(&cluster.login);
@@ -113,6 +114,7 @@ fn assert_finds_the_hosts(cluster: Cluster, mpi: Mpi, starter: Starter) {
 }
 
 #[test]
+#[ignore = "run by `make accuracy`"]
 fn finds_the_hosts_of_mpich() {
     assert_finds_the_hosts(Cluster::new(2).with_ssh(), Mpi::Mpich, Starter::Mpirun);
     assert_finds_the_hosts(Cluster::new(2).with_slurm(), Mpi::Mpich, Starter::Srun);
@@ -125,14 +127,19 @@ fn finds_the_hosts_of_conda_open_mpi_5() {
 
 #[test]
 fn runs_jobs_across_hosts() {
-    let cluster = Cluster::new(2).with_ssh().with_slurm();
+    assert_runs([Starter::Mpirun, Starter::Srun], &[]);
+}
+
+#[test]
+#[ignore = "run by `make accuracy`"]
+fn runs_batch_jobs() {
     let batch = ["sbatch", "--wait", "--nodes=2", "--ntasks-per-node=1", "--output=batch.log", "batch.sh"];
-    for (starter, before) in [
-        (Starter::Mpirun, &[][..]),
-        (Starter::Srun, &[]),
-        (Starter::Srun, &batch),
-        (Starter::MpirunInSlurm, &batch),
-    ] {
+    assert_runs([Starter::Srun, Starter::MpirunInSlurm], &batch);
+}
+
+fn assert_runs(starters: [Starter; 2], before: &[&str]) {
+    let cluster = Cluster::new(2).with_ssh().with_slurm();
+    for starter in starters {
         let launch = cluster.launch(CHAIN, Mpi::OpenMpi, starter, 1).iterations(50);
         launch.folder.write("batch.sh", "#!/bin/sh\n\"$@\"\n");
         let log = launch.folder.write("batch.log", "");

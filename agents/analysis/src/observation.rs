@@ -32,6 +32,8 @@ pub struct Observation {
     pub totals: Vec<(Site, Totals)>,
     /// Whether an MPI probe was on in this window.
     pub probed: bool,
+    /// Whether MPI calls are known to have been made, although no sample or probe saw one.
+    pub unseen_calls: bool,
     pub stopped: bool,
     pub ended: bool,
     pub cost: Cost,

@@ -12,6 +12,6 @@ fn next(job) {
     let step = sampled(if traces { "events" } else { "look" }, if job.held { seconds } else { min(seconds, 1.0) }, job);
     if traces { step = step.events(); }
     if traces && job.extendable && job.window < longest_search { step = step.extend(); }
-    if can_probe_threads(job) { step = step.probe("openmp"); }
+    if can_enter(job) { step = step.probe("openmp"); }
     probe_node(step, job).probe("counters").probe("misses")
 }

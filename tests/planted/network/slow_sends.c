@@ -1,8 +1,7 @@
-// Preloaded, it makes every MPI_Send of more than 64 MiB take 30% longer, as a worse library would.
+// Preloaded, it makes every MPI_Send of more than 64 MiB take longer by the share SLOWDOWN, as a worse library would.
 #include <mpi.h>
 
 enum { ABOVE_BYTES = 64 << 20 };
-static const double SLOWDOWN = 0.3;
 
 // The wait is cut from the fastest send so far, since the others may have waited for their receiver.
 int MPI_Send(const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {

@@ -29,9 +29,9 @@ cases! {
         balanced_sum_2_is_never_entered: never_entered(Case::new("waits/wait_at_nxn.c", 2).fixed());
         balanced_halo_8_entered: entered(Case::new("waits/waitall.c", 8).fixed());
         isend_stream_2_entered: entered(Case::new("controls/isend_stream.c", 2));
-        root_runs_ahead_2_entered: entered(Case::new("controls/root_runs_ahead.c", 2));
     }
     full {
+        root_runs_ahead_2_entered: entered(Case::new("controls/root_runs_ahead.c", 2));
         balanced_halo_2_twenty_times: twenty_times(Case::new("waits/waitall.c", 2).fixed());
         balanced_halo_8_twenty_times: twenty_times(Case::new("waits/waitall.c", 8).fixed());
         balanced_sum_2_twenty_times: twenty_times(Case::new("waits/wait_at_nxn.c", 2).fixed());

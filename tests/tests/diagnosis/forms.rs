@@ -25,13 +25,13 @@ cases! {
     quick {
         persistent_2: form("persistent", 2).check();
         test_loop_2: awaited_by("-DTEST_LOOP").check();
-        probe_loop_2: awaited_by("-DPROBE_LOOP").check();
-        matched_probe_2: awaited_by("-DMATCHED_PROBE").check();
         nonblocking_collective_2: form("nonblocking_collective", 2).check();
-        neighbourhood_4: form("neighbourhood", 4).check();
         threads_2: form("threads", 2).sleeping().check();
     }
     full {
+        probe_loop_2: awaited_by("-DPROBE_LOOP").check();
+        matched_probe_2: awaited_by("-DMATCHED_PROBE").check();
+        neighbourhood_4: form("neighbourhood", 4).check();
         probe_2: awaited_by("-DPROBE").check();
         persistent_2_made_before_the_attach: unknown_requests_still_get_their_cause();
         nonblocking_collective_8: form("nonblocking_collective", 8).check();

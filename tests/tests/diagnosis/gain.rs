@@ -15,10 +15,9 @@ fn predicts_the_gain(source: &str, ranks: u32) {
 }
 
 cases! {
-    quick {
-        extra_work_first_4: predicts_the_gain("waits/extra_work_first.c", 4);
-    }
+    quick {}
     full {
+        extra_work_first_4: predicts_the_gain("waits/extra_work_first.c", 4);
         wait_at_nxn_2: predicts_the_gain("waits/wait_at_nxn.c", 2);
         late_sender_8: predicts_the_gain("waits/late_sender.c", 8);
         chain_8: predicts_the_gain("waits/chain.c", 8);

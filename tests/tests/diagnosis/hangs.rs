@@ -68,13 +68,13 @@ fn long_phase_is_no_hang(ranks: u32) {
 
 cases! {
     quick {
-        stuck_rank_2: Case::new("hangs/stuck_rank.c", 2).options(&["--duration", "1500ms"]).check();
         stuck_rank_64: stuck_rank_is_named();
         deadlock_8: deadlock_met_by_attach(8);
         deadlock_cycle_4: deadlock_watched_from_the_start();
         long_phase_2: long_phase_is_no_hang(2);
     }
     full {
+        stuck_rank_2: Case::new("hangs/stuck_rank.c", 2).options(&["--duration", "1500ms"]).check();
         stuck_rank_2_without_a_limit: Case::new("hangs/stuck_rank.c", 2).check();
         stuck_rank_64_in_2_s: assert!(stuck_rank_is_named() <= Duration::from_secs(2));
         deadlock_64_in_2_s: assert!(deadlock_met_by_attach(64) <= Duration::from_secs(2));

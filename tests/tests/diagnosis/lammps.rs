@@ -69,9 +69,7 @@ fn diagnose() -> Duration {
 }
 
 cases! {
-    quick {
-        uneven_box: diagnose();
-    }
+    quick {}
     full {
         uneven_box_in_5_s: assert!(diagnose() <= Duration::from_secs(5));
     }

@@ -12,14 +12,14 @@ fn rust(name: &str) -> Case {
 
 cases! {
     quick {
-        fortran_mpif_h: fortran(&[]).check();
         fortran_use_mpi_mpich: fortran(&["-DUSE_MPI"]).mpi(Mpi::Mpich).check();
         fortran_use_mpi_f08: fortran(&["-DUSE_MPI_F08"]).check();
         cpp: Case::new("languages/templates.cpp", 2).check();
         python: Case::new("languages/late_sender.py", 2).check();
-        rust_late_sender: rust("late_sender").check();
     }
     full {
+        fortran_mpif_h: fortran(&[]).check();
+        rust_late_sender: rust("late_sender").check();
         fortran_mpif_h_mpich: fortran(&[]).mpi(Mpi::Mpich).check();
         fortran_use_mpi: fortran(&["-DUSE_MPI"]).check();
         fortran_use_mpi_f08_mpich: fortran(&["-DUSE_MPI_F08"]).mpi(Mpi::Mpich).check();

@@ -24,18 +24,18 @@ cases! {
     quick {
         wrong_order_2: property("wrong_order", 2).check();
         wait_for_progress_2: property("wait_for_progress", 2).check();
-        early_scan_8: property("early_scan", 8).check();
         rma_wait_2: property("rma_wait", 2).check();
         small_messages_2_are_named: small_messages_are_named();
         large_messages_2: property("large_messages", 2).check();
         overloaded_master_8: property("overloaded_master", 8).check();
         manual_collective_4: property("manual_collective", 4).check();
         wrong_order_2_control: control(property("wrong_order", 2));
-        wait_for_progress_2_control: control(property("wait_for_progress", 2));
-        overloaded_master_8_control: control(property("overloaded_master", 8));
         manual_collective_4_control: control(property("manual_collective", 4));
     }
     full {
+        overloaded_master_8_control: control(property("overloaded_master", 8));
+        wait_for_progress_2_control: control(property("wait_for_progress", 2));
+        early_scan_8: property("early_scan", 8).check();
         small_messages_2: property("small_messages", 2).check();
         early_scan_8_control: control(property("early_scan", 8));
         rma_wait_2_control: control(property("rma_wait", 2));

@@ -17,27 +17,27 @@ fn deep_tree(case: Case) {
 cases! {
     quick {
         late_sender_2: wait("late_sender", 2).check();
-        late_receiver_2: wait("late_receiver", 2).check();
         late_receiver_2_mpich: wait("late_receiver", 2).mpi(Mpi::Mpich).check();
         wait_at_barrier_8: wait("wait_at_barrier", 8).check();
         wait_at_nxn_32: wait("wait_at_nxn", 32).check();
-        wait_at_nxn_2_mpich: wait("wait_at_nxn", 2).mpi(Mpi::Mpich).check();
         late_broadcast_8: wait("late_broadcast", 8).check();
-        early_reduce_8: wait("early_reduce", 8).check();
-        chain_8: wait("chain", 8).check();
-        extra_work_first_2: wait("extra_work_first", 2).check();
         moving_culprit_2: wait("moving_culprit", 2).check();
-        sleeping_culprit_2: wait("sleeping_culprit", 2).check();
         sub_communicator_8: wait("sub_communicator", 8).check();
         wildcards_4: wait("wildcards", 4).check();
         waitall_8: wait("waitall", 8).check();
-        sendrecv_4: wait("sendrecv", 4).check();
         sleeping_culprit_2_unoptimised_unprivileged: wait("sleeping_culprit", 2).flags(&["-O0"]).unprivileged().check();
         chain_8_deep_tree: deep_tree(wait("chain", 8));
         late_sender_2_conda_openmpi5: wait("late_sender", 2).mpi(Mpi::OpenMpi5).check();
         late_broadcast_2_conda_mpich5: wait("late_broadcast", 2).mpi(Mpi::Mpich5).check();
     }
     full {
+        late_receiver_2: wait("late_receiver", 2).check();
+        wait_at_nxn_2_mpich: wait("wait_at_nxn", 2).mpi(Mpi::Mpich).check();
+        sleeping_culprit_2: wait("sleeping_culprit", 2).check();
+        chain_8: wait("chain", 8).check();
+        sendrecv_4: wait("sendrecv", 4).check();
+        extra_work_first_2: wait("extra_work_first", 2).check();
+        early_reduce_8: wait("early_reduce", 8).check();
         late_sender_8: wait("late_sender", 8).check();
         late_sender_32: wait("late_sender", 32).agents_under_mib(100).check();
         late_sender_2_mpich: wait("late_sender", 2).mpi(Mpi::Mpich).check();

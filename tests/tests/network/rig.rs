@@ -67,9 +67,9 @@ impl Rig {
     }
 
     /// Open MPI's options that make sends above 64 MiB take 30% longer.
-    pub fn slow_sends(&self) -> String {
+    pub fn slow_sends(&self, slowdown: f64) -> String {
         let mut compiler = self.folder.command(self.mpi.command("mpicc"));
-        compiler.args(["-O2", "-shared", "-fPIC", "-o", "slow_sends.so"]);
+        compiler.args(["-O2", "-shared", "-fPIC", "-o", "slow_sends.so", &format!("-DSLOWDOWN={slowdown}")]);
         Output::of(compiler.arg(paths::planted("network/slow_sends.c"))).succeeded();
         "-x LD_PRELOAD=./slow_sends.so".into()
     }

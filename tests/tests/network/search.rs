@@ -18,6 +18,7 @@ fn finding<'a>(measured: &'a Measured, property: &str) -> &'a Finding {
 }
 
 #[test]
+#[ignore = "run by `make accuracy`"]
 fn a_loop_of_sends_gets_the_gain_that_a_broadcast_really_has() {
     let cluster = Cluster::new(4).with_ssh();
     cluster.nodes.iter().for_each(|node| limit_rate(node, "800mbit"));
@@ -49,18 +50,17 @@ fn a_loop_of_sends_gets_the_gain_that_a_broadcast_really_has() {
 
 #[test]
 fn tcp_in_place_of_shared_memory_is_a_slow_transfer() {
-    let rig = Rig::new(Mpi::OpenMpi);
-    rig.measure("net.json", crate::QUICK, "");
-    let network = rig.folder.path().join("net.json").display().to_string();
-    let attach = |transport: &str| {
+    let over_tcp = |measured_by: Rig| {
+        measured_by.measure("net.json", crate::QUICK, "");
+        let network = measured_by.folder.path().join("net.json").display().to_string();
         let launch = Program::new("network/bounce.c").launch(2);
-        let job = launch.env("OMPI_MCA_btl", transport).env("OMPI_MCA_btl_tcp_if_include", "lo").start();
+        let job = launch.env("OMPI_MCA_btl", "tcp,self").env("OMPI_MCA_btl_tcp_if_include", "lo").start();
         let measured = job.attach(&["--network", &network]);
         job.finish();
         measured
     };
-    let slow = attach("tcp,self");
+    let slow = over_tcp(Rig::new(Mpi::OpenMpi));
     assert!(finding(&slow, "slow-transfer").severity > 0.1, "{slow}");
-    let sound = attach("vader,self");
+    let sound = over_tcp(Rig::new(Mpi::OpenMpi).over_tcp());
     assert!(sound.report.findings.iter().all(|finding| finding.property != "slow-transfer"), "{sound}");
 }

@@ -42,7 +42,10 @@ impl Movement {
                 .skip_while(|sample| !in_mpi(sample))
                 .any(|sample| !in_mpi(&sample) && !sample.stack.frames.is_empty());
         // With the probe off again, counts that stand still say nothing.
-        if calls != self.calls || changed_call || !seen.probed && (left_a_call || calls > 0) {
+        if calls != self.calls
+            || changed_call
+            || !seen.probed && (left_a_call || calls > 0 || seen.unseen_calls)
+        {
             (self.calls, self.last_call, self.awaited) = (calls, seen.span.end, RankSet::default());
         }
         self.awaited.add(&awaited);

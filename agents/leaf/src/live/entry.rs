@@ -3,6 +3,7 @@
 use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Table;
 use rankscope_data::{Rank, RankSet};
+use rankscope_inject::InjectError;
 use rankscope_link::{Arrival, Link, LinkError};
 
 use super::sentence;
@@ -12,6 +13,8 @@ enum Lasting {
     UntilMpiIsInitialised,
     /// For good if MPI is linked statically, but not if a script has yet to import it.
     UntilMpiIsLoaded,
+    /// MPI starts its service thread in `MPI_Init`, if it has one.
+    WhileThreadsNumber(usize),
     ForGood,
 }
 
@@ -35,11 +38,15 @@ impl Entry {
 
     /// Says whether the probe had to be loaded.
     pub fn enter(&mut self) -> bool {
+        let threads = self.threads();
         match Link::connect(self.pid) {
             Err(LinkError::NotLoaded) => match rankscope_inject::load(self.pid, rankscope_link::LIBRARY) {
                 Ok(()) => {
                     self.accept(Link::connect(self.pid));
                     return true;
+                }
+                Err(error @ InjectError::NoSafeThread) => {
+                    self.refuse(&error.to_string(), Lasting::WhileThreadsNumber(threads))
                 }
                 Err(error) => self.refuse(&error.to_string(), Lasting::ForGood),
             },
@@ -50,9 +57,15 @@ impl Entry {
 
     /// A strategy does not ask again for a rank that can only be sampled.
     pub fn notice_late_mpi(&mut self) {
-        if matches!(self.refusal, Some((_, Lasting::UntilMpiIsLoaded))) {
-            self.accept(Link::connect(self.pid));
+        match self.refusal {
+            Some((_, Lasting::UntilMpiIsLoaded)) => self.accept(Link::connect(self.pid)),
+            Some((_, Lasting::WhileThreadsNumber(known))) if self.threads() > known => self.refusal = None,
+            _ => {}
         }
+    }
+
+    fn threads(&self) -> usize {
+        std::fs::read_dir(format!("/proc/{}/task", self.pid)).map_or(0, Iterator::count)
     }
 
     /// Gives an order to the probe, if there is one.

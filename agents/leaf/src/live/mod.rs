@@ -8,6 +8,7 @@ mod functions;
 mod node;
 mod openmp;
 mod rank;
+mod stirring;
 
 use std::collections::BTreeMap;
 use std::time::Duration;

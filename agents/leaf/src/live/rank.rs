@@ -7,7 +7,9 @@ use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Table;
 use rankscope_analysis::observation::Observation;
 use rankscope_analysis::strategy::{LOCAL_PROBES, MpiProbe, Probes};
-use rankscope_data::{CodeAddress, ModuleId, Nanos, NodeReading, Rank, RankSet, Span, ThreadSamples};
+use rankscope_data::{
+    Activity, CodeAddress, ModuleId, Nanos, NodeReading, Rank, RankSet, Span, ThreadSamples,
+};
 use rankscope_link::{Arrival, Link};
 use rankscope_process::RankProcess;
 use rankscope_stacks::{AddressSpace, Modules, Sampler};
@@ -20,6 +22,7 @@ use super::functions::FunctionProbe;
 use super::node::NodeProbes;
 use super::openmp::OpenMpProbe;
 use super::sentence;
+use super::stirring::Stirring;
 
 /// All of a rank's threads together are sampled no more often than this.
 const MOST_SAMPLES: f64 = 4000.0;
@@ -41,6 +44,7 @@ pub struct LiveRank {
     process: Option<RankProcess>,
     modules: Modules,
     entry: Entry,
+    stirring: Stirring,
     notes: BTreeSet<String>,
     window_start: Nanos,
     ended_at: Option<Nanos>,
@@ -70,6 +74,7 @@ impl LiveRank {
             process,
             modules: modules.clone(),
             entry: Entry::new(pid, arrival),
+            stirring: Stirring::default(),
             notes: BTreeSet::new(),
             window_start: now(),
             ended_at: None,
@@ -197,6 +202,7 @@ impl LiveRank {
         self.calls.reset(totals);
         self.earlier_sampling = self.sampler.as_ref().map_or(0, Sampler::cost);
         self.functions.reset();
+        self.stirring = Stirring::default();
         self.entry.link.iter_mut().for_each(|link| self.files.reset(link));
         (self.openmp, self.node) = (OpenMpProbe::default(), NodeProbes::new(self.pid));
     }
@@ -264,7 +270,10 @@ impl LiveRank {
         let end = self.ended_at.map_or(until, |ended| last_call.fold(ended, Nanos::max).min(until));
         let [began, finished] = self.entry.link.as_ref().map(Link::run).unwrap_or_default();
         let start = self.window_start.max(began.unwrap_or(0));
+        let mut samples = threads.iter().flat_map(|thread| &thread.samples);
+        let is_silent = totals.is_empty() && samples.all(|sample| sample.stack.activity != Activity::Mpi);
         Observation {
+            unseen_calls: is_silent && self.stirring.shows_calls(self.pid),
             rank: self.rank,
             host,
             span: Span::new(start, end.max(start)),

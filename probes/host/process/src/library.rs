@@ -11,7 +11,7 @@ use object::{Object, ObjectSection, ObjectSymbol, ReadCache};
 use crate::proc;
 use crate::table::Process;
 
-const MPI_LIBRARIES: &[&str] =
+pub const MPI_LIBRARIES: &[&str] =
     &["libmpi.", "libmpi-", "libmpich", "libmpi_abi", "libmpi_gnu", "libmpi_cray", "libmpi_intel"];
 const OPENMP_LIBRARIES: &[&str] = &["libgomp", "libomp.", "libomp-", "libiomp"];
 /// The start of a string that only this library has. Those that derive from MPICH come before it.

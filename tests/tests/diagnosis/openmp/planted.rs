@@ -90,10 +90,10 @@ cases! {
         critical_gnu_sampled: planted("critical.c", Gnu).sampled();
         lock_llvm_probed: planted("lock.c", Llvm).probed();
         tasks_gnu_probed: planted("tasks.cpp", Gnu).probed();
-        many_shared_llvm_probed: planted("many_shared.c", Llvm).probed();
-        fortran_gnu_probed: planted("imbalance.f90", Gnu).probed();
     }
     full {
+        many_shared_llvm_probed: planted("many_shared.c", Llvm).probed();
+        fortran_gnu_probed: planted("imbalance.f90", Gnu).probed();
         imbalance: in_every_way("imbalance.c");
         moving: in_every_way("moving.c");
         serial: in_every_way("serial.c");

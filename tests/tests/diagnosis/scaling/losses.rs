@@ -114,11 +114,11 @@ cases! {
         imbalance_4: planted("imbalance", 4, true, LoadImbalance, "refine");
         turns_4: planted("turns", 4, true, Synchronization, "append_to_log");
         replicated_setup_4: planted("setup", 4, true, ExtraWork, "rebuild_table");
-        epilogue_2: planted("epilogue", 2, true, LoadImbalance, "refine");
         no_imbalance_4: without_imbalance(4);
         threads_gnu: threads(OpenMp::Gnu, &[]);
     }
     full {
+        epilogue_2: planted("epilogue", 2, true, LoadImbalance, "refine");
         imbalance_2: planted("imbalance", 2, false, LoadImbalance, "refine");
         imbalance_16: planted("imbalance", 16, true, LoadImbalance, "refine");
         moving_imbalance_4: planted("moving", 4, true, LoadImbalance, "refine");
