@@ -13,6 +13,10 @@ const AIM: f64 = 0.9;
 const LEAST_ALLOWANCE: f64 = 0.25;
 /// The MPI probe may use this part of a window's allowance; samples get the rest.
 const FOR_PROBE: f64 = 0.5;
+/// What the probe on file calls may cost, beside what the MPI probe may.
+pub const FOR_FILES: f64 = 0.4;
+/// What the OpenMP probe may cost, beside what samples do.
+pub const FOR_OPENMP: f64 = 0.4;
 /// A burst of less than this part of its window gets only a part of that.
 const BRIEF_BURST: f64 = 0.05;
 const BRIEF_BURSTS_PART: f64 = 0.5;
@@ -153,6 +157,9 @@ impl Account<'_> {
             if affordable < BRIEF_BURST * length as f64 && load.is_some() { BRIEF_BURSTS_PART } else { 1.0 };
         let on = ((part * affordable) as Nanos).max(SHORTEST_BURST).min(length);
         let left = (allowance - load.unwrap_or(0.0) * on as f64).max((1.0 - FOR_PROBE) * allowance);
+        let wants = |probe: &str| f64::from(u8::from(wish.local.contains_key(probe)));
+        let left =
+            left * (1.0 - wants("io-calls") * FOR_FILES * FOR_PROBE) / (1.0 + wants("openmp") * FOR_OPENMP);
         let per_sample = if cost.per_sample.0 == 0 { USUAL_SAMPLE } else { cost.per_sample.0 };
         let hertz = left / per_sample as f64 / rankscope_data::seconds(length.max(1));
         Allowance {

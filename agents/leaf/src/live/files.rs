@@ -3,15 +3,13 @@
 //! Each step gives the probe credit, from which it pays for every call. If that runs out it counts
 //! no more. Its slots are restored once passing calls on has cost as much as doing that does.
 
-use rankscope_analysis::budget::EVENT_COST;
+use rankscope_analysis::budget::{EVENT_COST, FOR_FILES};
 use rankscope_data::{FileCalls, MILLISECOND, Nanos, SECOND};
 use rankscope_link::Link;
 use rankscope_tree::now;
 
 use super::expense::since;
 
-/// What the probe may cost, beside what the MPI probe may.
-const PART_OF_EVENTS: f64 = 0.4;
 /// What patching or restoring the slots takes from a core of the job.
 const SWITCHING: i64 = MILLISECOND as i64;
 /// How long the probe stays off after that.
@@ -41,7 +39,7 @@ impl FileProbe {
         if !wanted || now() < self.rests_until {
             return self.stop(link);
         }
-        let credit = (PART_OF_EVENTS * events as f64 * EVENT_COST) as Nanos;
+        let credit = (FOR_FILES * events as f64 * EVENT_COST) as Nanos;
         let more = credit.saturating_add_signed(link.file_credit().saturating_neg());
         link.count_file_calls(more);
         (self.is_on, self.was_used) = (true, true);

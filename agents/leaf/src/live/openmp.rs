@@ -3,6 +3,7 @@
 //! The probe earns events as its window goes on. If threads use them up, it records no more in that
 //! window and is switched off, and samples stand in for the rest.
 
+use rankscope_analysis::budget::FOR_OPENMP;
 use rankscope_data::{MILLISECOND, Nanos, OpenMpTrace, SECOND};
 use rankscope_link::Link;
 use rankscope_stacks::Sampler;
@@ -11,8 +12,6 @@ use rankscope_tree::now;
 /// What one event costs its thread, and the agent.
 const RECORDING: Nanos = 15;
 const ANALYSING: Nanos = 60;
-/// What the probe may cost, beside what samples do.
-const PART_OF_SAMPLING: f64 = 0.4;
 /// Events are granted this far ahead, since constructs come in bursts.
 const ADVANCE: Nanos = 150 * MILLISECOND;
 
@@ -41,7 +40,7 @@ impl OpenMpProbe {
     }
 
     pub fn switch(&mut self, link: &mut Link, wanted: bool, is_new_window: bool, hertz: f64) {
-        (self.prepared, self.allowance) = (false, PART_OF_SAMPLING * hertz * Sampler::sample_cost() as f64);
+        (self.prepared, self.allowance) = (false, FOR_OPENMP * hertz * Sampler::sample_cost() as f64);
         if wanted && self.is_on() && !is_new_window {
             return;
         }

@@ -15,7 +15,8 @@ fn sampled(name, seconds, job) {
 
 // Steps grow with the search, so that the first answer is quick and a long search is cheap.
 fn paced(name, job) {
-    sampled(name, clamp(job.elapsed * 0.8, 0.8, if job.held { 10.0 } else { 2.0 }), job)
+    let longest = if job.held { 10.0 } else if job.elapsed < 4.0 { clamp(4.5 - job.elapsed, 0.8, 2.0) } else { 2.0 };
+    sampled(name, clamp(job.elapsed * 0.8, 0.8, longest), job)
 }
 
 fn look_step(job) {

@@ -1,6 +1,9 @@
 // How many seconds to watch a job in which no call completes.
 const longest_silence = 25.0;
 
+// Up to this many ranks, each one's stacks are kept before it is known to be a culprit.
+const all_profiled = 64;
+
 // Count, to learn the call rate; events, to find the waits; cause, to sample their culprits.
 fn find_waits(job) {
     if job.shut_out || !job.uses_mpi { return only_look(job); }
@@ -18,8 +21,10 @@ fn waits_are_known(job) {
     let given_up = job.quiet >= longest_silence || job.elapsed >= longest_search;
     let covered = covers_iterations(job) || !job.extendable || job.iterations >= 12;
     let sharp = job.worst.margin <= max(job.worst.value / 20.0, 0.015) || job.elapsed >= 3.5;
+    let recorded = job.spent("events") + job.spent("cause");
     let explained = job.spent("cause") >= 1.0
-        || job.culprits.is_empty && job.spent("events") + job.spent("cause") >= 1.0;
+        || job.culprits.is_empty && recorded >= 1.0
+        || job.ranks <= all_profiled && recorded >= 1.5;
     hung || given_up || job.verdict != "no-progress" && covered && sharp && explained
 }
 
