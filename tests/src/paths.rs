@@ -13,10 +13,11 @@ pub fn planted(path: impl AsRef<Path>) -> PathBuf {
     root().join("tests/planted").join(path)
 }
 
-/// Cargo's target folder: tests and benchmarks lie in `TARGET/PROFILE/{deps,examples}`.
+/// Cargo's target folder: tests and benchmarks lie somewhere below `TARGET/release`.
 pub fn target() -> PathBuf {
     let test = env::current_exe().expect("the test's own path");
-    test.ancestors().nth(3).expect("the test lies in a target folder").to_owned()
+    let release = test.ancestors().find(|folder| folder.ends_with("release"));
+    release.and_then(Path::parent).expect("the test was built with --release").to_owned()
 }
 
 /// A release binary of the workspace, such as `rankscope-net`.

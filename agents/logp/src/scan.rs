@@ -95,7 +95,7 @@ mod tests {
     fn every_two_hosts_meet_once_and_none_is_busy_twice() {
         for hosts in 2..40 {
             assert!(rounds(hosts).all(|round| round.iter().flatten().all_unique()));
-            let expected: Vec<_> = (0..hosts).tuple_combinations().map(|(one, other)| [one, other]).collect();
+            let expected: Vec<[_; 2]> = (0..hosts).array_combinations().collect();
             assert_eq!(rounds(hosts).flatten().sorted().collect_vec(), expected);
         }
     }

@@ -112,7 +112,7 @@ pub fn by_iterations(runs: &[Run]) -> Result<bool, Refusal> {
 pub fn check_one_program(runs: &[Run]) -> Result<(), Refusal> {
     runs.iter().try_for_each(Run::check)?;
     let known = runs.iter().map(|run| (run, run.functions())).collect_vec();
-    for ((one, its), (other, others)) in known.iter().tuple_combinations() {
+    for [(one, its), (other, others)] in known.iter().array_combinations() {
         let different = |how: String| Refusal::DifferentPrograms(one.name.clone(), other.name.clone(), how);
         let programs = (&one.report.job.program, &other.report.job.program);
         if programs.0 != programs.1 {

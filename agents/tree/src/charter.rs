@@ -16,7 +16,7 @@ pub fn draw_up(options: &Options) -> Result<Charter, Error> {
     Ok(Charter {
         certificate: keys.cert.pem(),
         key: keys.signing_key.serialize_pem(),
-        launcher: postcard::to_stdvec(&options.launcher)?,
+        launcher: postcard::to_vec(&options.launcher)?,
         silence: options.silence.as_nanos() as u64,
         test_clocks: clock::parse_test_clocks(&options.test_clocks)?,
     })

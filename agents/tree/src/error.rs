@@ -1,5 +1,7 @@
 //! Why a tree could not be started or used.
 
+use std::convert::Infallible;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// An agent could not be started or reached. The text names the host, the cause and the way out.
@@ -11,8 +13,10 @@ pub enum Error {
     TestClock(String),
     #[error("cannot make the keys for this analysis: {0}")]
     Keys(#[from] rcgen::Error),
+    #[error("a message between agents cannot be written: {0}")]
+    Encoding(#[from] postcard::SerializerError<Infallible, Infallible>),
     #[error("a message between agents is malformed: {0}")]
-    Encoding(#[from] postcard::Error),
+    Decoding(#[from] postcard::DeserializerError<postcard::UnexpectedEnd, Infallible>),
     #[error("cannot start the agents: {0}")]
     System(#[from] std::io::Error),
 }

@@ -27,7 +27,7 @@ pub fn plan<S: Serialize>(leaves: &[LeafSpec<S>], fanout: usize) -> Result<Vec<P
         Ok(Plan {
             agent: number(),
             host: host.clone(),
-            setup: postcard::to_stdvec(setup)?,
+            setup: postcard::to_vec(setup)?,
             children: Vec::new(),
         })
     });

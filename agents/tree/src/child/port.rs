@@ -43,7 +43,7 @@ impl<P: Protocol> Port<P> {
     /// Answers the last request. The answer to a round that has been given up is dropped.
     pub fn reply(&mut self, reply: P::Reply) {
         if let Some(round) = self.round.take() {
-            let body = postcard::to_stdvec(&reply).expect("replies are plain data");
+            let body = postcard::to_vec(&reply).expect("replies are plain data");
             round.answer(Reply { body: Some(body), ..Reply::default() });
         }
     }

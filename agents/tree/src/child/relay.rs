@@ -24,7 +24,7 @@ pub fn run<P: Protocol>(
         let gathered =
             branch.round(body, request.patience, Clock::from_wire(request.clock), mailbox.closed())?;
         responder.answer(Reply {
-            body: Some(postcard::to_stdvec(&gathered.reply)?),
+            body: Some(postcard::to_vec(&gathered.reply)?),
             late: gathered.late.to_string(),
             member: (gathered.agents != request.agents).then(|| branch.member()),
             relay_cpu: gathered.relay_cpu,

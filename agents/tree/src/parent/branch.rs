@@ -69,7 +69,7 @@ impl<P: Protocol> Branch<P> {
         let asked = self.family.children();
         let below: Vec<_> = asked.iter().map(|child| child.ranks.clone()).collect();
         let requests = if asked.is_empty() { Vec::new() } else { self.protocol.route(request, &below) };
-        let bodies = requests.iter().map(postcard::to_stdvec).collect::<Result<Vec<_>, _>>()?;
+        let bodies = requests.iter().map(postcard::to_vec).collect::<Result<Vec<_>, _>>()?;
         let calls = asked.iter().zip(bodies).map(|(child, body)| self.ask(child, body, patience, clock));
         let answers = self.wait(join_all(calls), closed).unwrap_or_default();
 

@@ -15,7 +15,7 @@ pub struct Xml {
 
 impl Xml {
     pub fn new() -> Self {
-        let mut xml = Self { writer: Writer::new_with_indent(Vec::new(), b' ', 0), open: Vec::new() };
+        let mut xml = Self { writer: Writer::new_with_indent(Vec::new(), ' ', 0), open: Vec::new() };
         xml.write(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)));
         xml
     }

@@ -1,6 +1,6 @@
 //! A card for each cause, with its source and the waits that it leads to.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::{Finding, Location, Report, Verdict};
 
 use super::widgets::{bar, omitted};
@@ -13,7 +13,7 @@ const MOST_WAITS: usize = 12;
 const OPEN_WAITS: usize = 2;
 const MOST_CALLERS: usize = 24;
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let losses = phrase::losses(report);
     let (notable, small) = losses.split_at(losses.partition_point(|loss| loss.notable));
     (!losses.is_empty()).then(|| {
@@ -36,7 +36,7 @@ pub fn section(report: &Report) -> Option<Markup> {
     })
 }
 
-fn card(report: &Report, loss: &Loss) -> Markup {
+fn card(report: &Report, loss: &Loss) -> Html {
     let waits = loss.parts.iter().take(MOST_WAITS).map(|part| wait(report, part.finding, &loss.wait(part)));
     let waits: Vec<_> = waits.collect();
     let (open, folded) = waits.split_at(waits.len().min(OPEN_WAITS));
@@ -91,7 +91,7 @@ fn card(report: &Report, loss: &Loss) -> Markup {
     }
 }
 
-fn stall(report: &Report) -> Markup {
+fn stall(report: &Report) -> Html {
     let (blockers, findings) = (phrase::blockers(report), &report.findings);
     html! {
         article.card {
@@ -116,7 +116,7 @@ fn stall(report: &Report) -> Markup {
     }
 }
 
-fn wait(report: &Report, finding: &Finding, sentence: &str) -> Markup {
+fn wait(report: &Report, finding: &Finding, sentence: &str) -> Html {
     html! {
         .item {
             p { (sentence) }
@@ -129,7 +129,7 @@ fn wait(report: &Report, finding: &Finding, sentence: &str) -> Markup {
     }
 }
 
-fn code(report: &Report, location: &Location, callers: &[Location], context: u32) -> Markup {
+fn code(report: &Report, location: &Location, callers: &[Location], context: u32) -> Html {
     let place = phrase::place(report, location);
     html! {
         @if let Some(excerpt) = Excerpt::around(report, location, context) {

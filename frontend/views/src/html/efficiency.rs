@@ -1,6 +1,6 @@
 //! The POP efficiencies as a tree, in which each figure is the product of those below it.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::Report;
 
 use super::widgets::gauge;
@@ -8,7 +8,7 @@ use super::widgets::gauge;
 /// POP regards less than this as worth looking into.
 const ACCEPTABLE: f64 = 0.8;
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let efficiency = report.efficiency.as_ref()?;
     let hosts = efficiency.hosts.iter().flat_map(|hosts| {
         [
@@ -54,7 +54,7 @@ pub fn section(report: &Report) -> Option<Markup> {
     })
 }
 
-fn factor(name: &str, meaning: &str, value: f64, parts: impl IntoIterator<Item = Markup>) -> Markup {
+fn factor(name: &str, meaning: &str, value: f64, parts: impl IntoIterator<Item = Html>) -> Html {
     let mut parts = parts.into_iter().peekable();
     html! {
         li {

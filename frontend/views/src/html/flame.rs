@@ -1,7 +1,7 @@
 //! Flame graphs that set the culprits' stacks against their peers'.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::{Location, RankSet, Report};
 use serde_json::json;
 
@@ -13,7 +13,7 @@ const MOST_COMPARISONS: usize = 3;
 const MOST_FRAMES: usize = 2000;
 const MOST_DEPTH: usize = 64;
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let sampled: RankSet = report.profile.stacks.iter().map(|stack| stack.rank).collect();
     if sampled.is_empty() {
         return None;
@@ -41,7 +41,7 @@ pub fn section(report: &Report) -> Option<Markup> {
 }
 
 /// A graph for each of one or two groups of ranks.
-fn graphs(report: &Report, groups: &[(&str, RankSet)]) -> Markup {
+fn graphs(report: &Report, groups: &[(&str, RankSet)]) -> Html {
     let root = Location { function: "all".into(), ..Location::default() };
     let mut tree = CallTree::<[f64; 2]>::new(&root);
     for stack in &report.profile.stacks {

@@ -1,6 +1,6 @@
 //! A grid of shaded cells, for the rank map and the communication matrix.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::widgets::readout;
 
@@ -24,7 +24,7 @@ pub struct Heat {
 }
 
 impl Heat {
-    pub fn render(&self) -> Markup {
+    pub fn render(&self) -> Html {
         let names = html! { @for name in &self.axis { span { (name) } } };
         html! {
             figure.heat.matrix[!self.axis.is_empty()] style={ "--columns:" (self.columns) } {

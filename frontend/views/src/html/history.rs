@@ -1,6 +1,6 @@
 //! How a watched job behaved over time.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::{Episode, Reading, Report};
 
 use super::plot::{Axis, Line, Plot, Scale};
@@ -11,7 +11,7 @@ const SHARE: Axis = Axis { name: "share of all time", scale: Scale::Linear, show
 const RATE: Axis =
     Axis { name: "calls a second", scale: Scale::Linear, show: |rate| count(rate.round() as u64) };
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let history = report.history.as_ref()?;
     let line = |name: &str, value: fn(&Reading) -> Option<f64>| Line {
         name: name.into(),

@@ -1,7 +1,7 @@
 //! Who sends how much to whom.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::{RankSet, Report};
 
 use super::heat::{Cell, Heat};
@@ -18,7 +18,7 @@ struct Sent {
     messages: u64,
 }
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let pairs = report.traffic.iter().filter_map(|pair| Some((pair.from.first()?, pair.to.first()?, pair)));
     let highest = pairs.clone().map(|(from, to, _)| from.max(to)).max()?;
     let ranks = u64::from(report.job.ranks).max(u64::from(highest) + 1);

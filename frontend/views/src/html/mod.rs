@@ -18,14 +18,14 @@ mod totals;
 mod widgets;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use rankscope_report::{Report, Verdict};
 use serde_json::{Map, json};
 
 use crate::{phrase, plain};
 
 /// The body of a section, if the report has anything for it.
-type Section = fn(&Report) -> Option<Markup>;
+type Section = fn(&Report) -> Option<Html>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("History", history::section),
@@ -77,7 +77,7 @@ pub fn page(report: &Report) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (plain(&report.job.program)) " · rankscope" }
                 link rel="icon" href="data:,";
-                @for (_, sheet) in STYLES { style { (PreEscaped(sheet)) } }
+                @for (_, sheet) in STYLES { style { (Html::from_already_escaped(sheet.into())) } }
                 (scripts())
             }
             body {
@@ -98,17 +98,17 @@ pub fn page(report: &Report) -> String {
     page.into_string()
 }
 
-fn scripts() -> Markup {
+fn scripts() -> Html {
     let address = |code| format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(code));
     let imports: Map<_, _> =
         MODULES.iter().map(|&(name, code)| (name.into(), address(code).into())).collect();
     html! {
-        script type="importmap" { (PreEscaped(json!({ "imports": imports }).to_string())) }
+        script type="importmap" { (Html::from_already_escaped(json!({ "imports": imports }).to_string())) }
         script type="module" src=(address("import 'page/main.js';")) {}
     }
 }
 
-fn summary(report: &Report) -> Markup {
+fn summary(report: &Report) -> Html {
     let mood = match report.verdict {
         Verdict::Healthy => "good",
         Verdict::LosesTime | Verdict::NoProgress => "bad",

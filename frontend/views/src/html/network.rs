@@ -1,7 +1,7 @@
 //! What `rankscope net` measured, as plots.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_logp::units::{rate, size};
 use rankscope_report::Report;
 use rankscope_report::network::{Collective, Link, Network, Operation, Point};
@@ -14,7 +14,7 @@ const SIZE: Axis =
 const TIME: Axis = Axis { name: "time", scale: Scale::Log(10.0), show: seconds };
 const RATE: Axis = Axis { name: "bandwidth", scale: Scale::Linear, show: rate };
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let network = report.network.as_ref()?;
     Some(html! {
         p.intro {

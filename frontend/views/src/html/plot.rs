@@ -1,7 +1,7 @@
 //! Plots of lines and of stacked bars, drawn as SVG.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::plain;
 
@@ -53,7 +53,7 @@ pub struct Plot {
 
 impl Plot {
     /// Nothing, if no point can be drawn.
-    pub fn render(&self) -> Markup {
+    pub fn render(&self) -> Html {
         let drawable = |&&(x, y): &&(f64, f64)| self.x.scale.holds(x) && self.y.scale.holds(y);
         let all =
             self.lines.iter().flat_map(|line| line.points.iter().chain(&line.expected)).filter(drawable);
@@ -105,7 +105,7 @@ pub struct Bars {
 }
 
 impl Bars {
-    pub fn render(&self) -> Markup {
+    pub fn render(&self) -> Html {
         let mut blocks = Vec::new();
         for bar in 0..self.labels.len() {
             let mut ends = [0.0; 2];
@@ -138,11 +138,7 @@ impl Bars {
 }
 
 /// Each key is a name, the number of its colour, and its marker.
-fn figure<'a>(
-    title: &str,
-    drawing: Markup,
-    keys: impl Iterator<Item = (&'a String, usize, &'a str)>,
-) -> Markup {
+fn figure<'a>(title: &str, drawing: Html, keys: impl Iterator<Item = (&'a String, usize, &'a str)>) -> Html {
     html! {
         figure.card.plot {
             figcaption { (plain(title)) }
@@ -159,12 +155,12 @@ fn figure<'a>(
     }
 }
 
-fn under_axis(pixel: f64, label: &str) -> Markup {
+fn under_axis(pixel: f64, label: &str) -> Html {
     html! { text x=(pixel) y=(UP[0] + 18.0) text-anchor="middle" { (plain(label)) } }
 }
 
 /// The ticks of the upright axis, and the names of both.
-fn axes(across: &str, up: Axis, y: &Ruler) -> Markup {
+fn axes(across: &str, up: Axis, y: &Ruler) -> Html {
     html! {
         @for &tick in &y.ticks {
             path.grid d={ "M" (ACROSS[0]) " " (y.pixel(tick)) "H" (ACROSS[1]) } {}

@@ -1,6 +1,6 @@
 //! A heat map of where each rank's time goes.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::{RankSet, RankTime, Report, TimeSplit};
 
 use super::heat::{Cell, Heat};
@@ -22,7 +22,7 @@ const MEASURES: [(&str, &str, Share); 5] = [
     ("Off the CPU", "off the CPU", |time| time.off_cpu),
 ];
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let ranks = &report.profile.ranks;
     let culprits = phrase::losses(report).iter().find_map(|loss| Some(loss.cause()?.ranks.clone()));
     let culprits = culprits.filter(|set| set.len() < report.job.ranks.into()).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The steps of the search, with the hypotheses that held and those that did not.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::Report;
 
 use super::widgets::omitted;
@@ -8,7 +8,7 @@ use crate::phrase::{self, percent};
 
 const MOST_STEPS: usize = 100;
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     (!report.search.is_empty()).then(|| {
         html! {
             p.intro {

@@ -1,7 +1,7 @@
 //! A scaling study: speed-up, losses, what-ifs and models.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::Report;
 use rankscope_report::growth::Models;
 use rankscope_report::scaling::{LossKind, Scaling, ScalingPoint};
@@ -24,7 +24,7 @@ const SPEEDUP: Axis = Axis {
 const TIME: Axis = Axis { name: "time", scale: Scale::Log(10.0), show: seconds };
 const LOST: Axis = Axis { name: "share of processors x time", scale: Scale::Linear, show: percent };
 
-pub fn scaling(report: &Report) -> Option<Markup> {
+pub fn scaling(report: &Report) -> Option<Html> {
     let study = report.scaling.as_ref().filter(|study| !study.points.is_empty())?;
     let rows = study.points.iter().map(|point| {
         let marked = if point.oversubscribed { " (oversubscribed)" } else { "" };
@@ -88,7 +88,7 @@ fn stacked_losses(study: &Scaling) -> Bars {
     }
 }
 
-pub fn losses(report: &Report) -> Option<Markup> {
+pub fn losses(report: &Report) -> Option<Html> {
     let study = report.scaling.as_ref()?;
     let focus = words::focus(study)?;
     let others = study.points.iter().rev().filter(|&point| !std::ptr::eq(point, focus));
@@ -124,7 +124,7 @@ pub fn losses(report: &Report) -> Option<Markup> {
     })
 }
 
-pub fn models(report: &Report) -> Option<Markup> {
+pub fn models(report: &Report) -> Option<Html> {
     let study = report.scaling.as_ref().filter(|study| !study.models.is_empty())?;
     Some(html! {
         @for models in &study.models {
@@ -178,7 +178,7 @@ fn growth(models: &Models) -> Plot {
     }
 }
 
-fn functions(models: &Models) -> Markup {
+fn functions(models: &Models) -> Html {
     let last = models.whole.as_ref().and_then(|whole| whole.predictions.last());
     let at = last.map(|last| format!("At {}", count(last.count.into()))).unwrap_or_default();
     let rows = models.functions.iter().take(MOST_ROWS).map(|each| {
@@ -191,7 +191,7 @@ fn functions(models: &Models) -> Markup {
     }
 }
 
-pub fn failures(report: &Report) -> Option<Markup> {
+pub fn failures(report: &Report) -> Option<Html> {
     let study = report.scaling.as_ref().filter(|study| !study.failures.is_empty())?;
     Some(html! {
         @for run in study.failures.iter().take(MOST_ROWS) {

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use prost::encoding::encode_varint;
 use rankscope_report::{RankSet, Report};
 use serde_json::json;
@@ -18,7 +18,7 @@ const BUTTONS: [(&str, &str); 4] =
 const HELP: &str =
     "Drag or use the arrow keys to pan; Ctrl and the wheel, + or - to zoom; N for the next wait.";
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let timeline = report.trace.as_ref().filter(|timeline| !timeline.ranks.is_empty())?;
     let all = Lanes::of(timeline);
     let path = critical_path(&all, timeline.nanos);

@@ -1,6 +1,6 @@
 //! Tables of hot functions and loops, and of calls.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use rankscope_report::{Location, Report};
 
 use super::widgets::{gauge, omitted};
@@ -9,7 +9,7 @@ use crate::plain;
 
 const MOST_ROWS: usize = 200;
 
-pub fn section(report: &Report) -> Option<Markup> {
+pub fn section(report: &Report) -> Option<Html> {
     let (functions, calls) = (&report.profile.functions, &report.calls);
     (!functions.is_empty() || !calls.is_empty() || !report.files.is_empty()).then(|| {
         html! {
@@ -60,7 +60,7 @@ pub fn section(report: &Report) -> Option<Markup> {
     })
 }
 
-fn loops(report: &Report) -> Markup {
+fn loops(report: &Report) -> Html {
     let loops = &report.profile.loops;
     html! {
         @if !loops.is_empty() {
@@ -88,7 +88,7 @@ fn loops(report: &Report) -> Markup {
     }
 }
 
-fn files(report: &Report) -> Markup {
+fn files(report: &Report) -> Html {
     html! {
         @if !report.files.is_empty() {
             h3 { "File calls while the probe was on, summed over ranks" }
@@ -114,6 +114,6 @@ fn files(report: &Report) -> Markup {
     }
 }
 
-fn code(report: &Report, location: &Location) -> Markup {
+fn code(report: &Report, location: &Location) -> Html {
     html! { code { (phrase::function(location)) } " " span.place { (phrase::place(report, location)) } }
 }

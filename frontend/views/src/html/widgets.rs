@@ -1,11 +1,11 @@
 //! Small parts that several sections use.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::phrase::{count, percent};
 
 /// A bar that is filled to this share.
-pub fn bar(share: f64) -> Markup {
+pub fn bar(share: f64) -> Html {
     html! {
         span.bar aria-hidden="true" {
             i style={ "width:" (format!("{:.1}%", share.clamp(0.0, 1.0) * 100.0)) } {}
@@ -14,12 +14,12 @@ pub fn bar(share: f64) -> Markup {
 }
 
 /// A share as a number beside its bar.
-pub fn gauge(share: f64) -> Markup {
+pub fn gauge(share: f64) -> Html {
     html! { span.gauge { b { (percent(share)) } (bar(share)) } }
 }
 
 /// Named views of which one shows at a time.
-pub fn switcher(views: Vec<(String, Markup)>) -> Markup {
+pub fn switcher(views: Vec<(String, Html)>) -> Html {
     html! {
         .switcher {
             @if views.len() > 1 {
@@ -35,17 +35,17 @@ pub fn switcher(views: Vec<(String, Markup)>) -> Markup {
 }
 
 /// The line under a figure that describes what is pointed at; until then it says how to point.
-pub fn readout(help: &str) -> Markup {
+pub fn readout(help: &str) -> Html {
     html! { p.readout aria-live="polite" { (help) } }
 }
 
 /// A colour of the style sheet, and what it stands for.
-pub fn key(class: &str, meaning: &str) -> Markup {
+pub fn key(class: &str, meaning: &str) -> Html {
     html! { span.key { i.(class) {} (meaning) } }
 }
 
 /// Owns up to a list that was cut to keep the page small.
-pub fn omitted(all: usize, shown: usize) -> Markup {
+pub fn omitted(all: usize, shown: usize) -> Html {
     html! {
         @if all > shown {
             p.aside { (count((all - shown) as u64)) " more are in the report file." }
@@ -58,7 +58,7 @@ pub fn table<const N: usize>(
     titles: [&str; N],
     texts: usize,
     rows: impl Iterator<Item = [String; N]>,
-) -> Markup {
+) -> Html {
     let mut rows = rows.peekable();
     html! {
         @if rows.peek().is_some() {

@@ -10,6 +10,9 @@ use rankscope_process::proc::Mapping;
 use crate::memory::Memory;
 use crate::x86_64::PAGE;
 
+/// Asks nothing of a segment's flags.
+pub const ANY: elf::ProgramFlags = elf::ProgramFlags(0);
+
 pub struct Image<'a> {
     memory: &'a Memory,
     base: u64,
@@ -36,9 +39,13 @@ impl<'a> Image<'a> {
     }
 
     /// The addresses of the segments of this type that have all of these flags.
-    pub fn segments(&self, kind: u32, flags: u32) -> impl Iterator<Item = Range<u64>> {
+    pub fn segments(
+        &self,
+        kind: elf::ProgramType,
+        flags: elf::ProgramFlags,
+    ) -> impl Iterator<Item = Range<u64>> {
         let wanted = move |segment: &&ProgramHeader64<Native>| {
-            segment.p_type.get(Native) == kind && segment.p_flags.get(Native) & flags == flags
+            segment.p_type.get(Native) == kind && segment.p_flags.get(Native).contains(flags)
         };
         self.segments.iter().filter(wanted).map(|segment| {
             let start = self.base.wrapping_add(segment.p_vaddr.get(Native));
@@ -52,7 +59,7 @@ impl<'a> Image<'a> {
         let start =
             self.segments(elf::PT_LOAD, elf::PF_X).last()?.end.checked_next_multiple_of(PAGE)? - length;
         let overlaps = |segment: Range<u64>| segment.start < start + length && start < segment.end;
-        (!self.segments(elf::PT_LOAD, 0).any(overlaps)).then_some(start)
+        (!self.segments(elf::PT_LOAD, ANY).any(overlaps)).then_some(start)
     }
 
     /// The addresses of a symbol that this file exports.
@@ -89,12 +96,12 @@ impl<'a> Image<'a> {
     }
 
     /// Where these entries of the dynamic section point. glibc has made them absolute.
-    fn tables<const N: usize>(&self, tags: [u32; N]) -> io::Result<Option<[u64; N]>> {
-        let Some(section) = self.segments(elf::PT_DYNAMIC, 0).next() else { return Ok(None) };
+    fn tables<const N: usize>(&self, tags: [elf::DynamicTag; N]) -> io::Result<Option<[u64; N]>> {
+        let Some(section) = self.segments(elf::PT_DYNAMIC, ANY).next() else { return Ok(None) };
         let count = section.end.wrapping_sub(section.start) / size_of::<Dyn64<Native>>() as u64;
         let entries: Vec<Dyn64<Native>> = self.memory.values(section.start, count)?;
         let addresses = tags.map(|tag| {
-            let entry = entries.iter().find(|entry| entry.d_tag.get(Native) == u64::from(tag));
+            let entry = entries.iter().find(|entry| entry.d_tag.get(Native) == tag);
             entry.map_or(0, |entry| entry.d_val.get(Native))
         });
         Ok((!addresses.contains(&0)).then_some(addresses))

@@ -5,7 +5,7 @@ use object::elf;
 use rankscope_process::proc::Mapping;
 
 use crate::glibc::{LIBC, LIBPTHREAD};
-use crate::image::Image;
+use crate::image::{ANY, Image};
 use crate::memory::Memory;
 use crate::service::{SERVICE_LIBRARIES, containing};
 use crate::x86_64::{FRAME_POINTER, Frame, RETURN_ADDRESS, STACK_POINTER};
@@ -41,12 +41,12 @@ pub fn resting_stack<'a>(memory: &Memory, mappings: &'a [Mapping], top: Frame) -
 
 /// `Some(None)` at the stack's end, and `None` if the unwind tables do not tell.
 fn caller(memory: &Memory, image: &Image, frame: Frame) -> Option<Option<Frame>> {
-    let index_at = image.segments(elf::PT_GNU_EH_FRAME, 0).next()?;
+    let index_at = image.segments(elf::PT_GNU_EH_FRAME, ANY).next()?;
     let index = memory.bytes(index_at.start, index_at.end.wrapping_sub(index_at.start)).ok()?;
     let bases = BaseAddresses::default().set_eh_frame_hdr(index_at.start);
     let index = EhFrameHdr::new(&index, NativeEndian).parse(&bases, 8).ok()?;
     let start = index.eh_frame_ptr().direct().ok()?;
-    let end = image.segments(elf::PT_LOAD, 0).find(|segment| segment.contains(&start))?.end;
+    let end = image.segments(elf::PT_LOAD, ANY).find(|segment| segment.contains(&start))?.end;
     let tables = memory.bytes(start, end - start).ok()?;
     let mut context = gimli::UnwindContext::new();
     let (tables, bases) = (EhFrame::new(&tables, NativeEndian), bases.set_eh_frame(start));

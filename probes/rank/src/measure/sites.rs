@@ -35,7 +35,7 @@ pub fn find(place: u32, key: SiteKey) -> Option<(u16, &'static Site)> {
 /// Fails if the table is full. A key holds its lane, so no other thread can be adding the same one.
 pub fn add(place: u32, key: SiteKey) -> Option<(u16, &'static Site)> {
     let next = |last: u32| (last + 1 < SITES as u32).then_some(last + 1);
-    let index = MEASUREMENTS.last_site.fetch_update(Relaxed, Relaxed, next).ok()? as u16 + 1;
+    let index = MEASUREMENTS.last_site.try_update(Relaxed, Relaxed, next).ok()? as u16 + 1;
     let site = site(index);
     // A call of the previous analysis may have written here after the memory was zeroed.
     for word in [&site.count, &site.bytes, &site.ticks, &site.untimed_until, &site.weight, &site.handle_list]

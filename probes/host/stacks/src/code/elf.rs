@@ -34,7 +34,7 @@ impl Elf {
         }
         elf.segments = elf.array(header.e_phoff(LE), header.e_phnum(LE).into()).unwrap_or_default();
         elf.sections = elf.array(header.e_shoff(LE), header.e_shnum(LE).into()).unwrap_or_default();
-        let names = elf.sections.get(usize::from(header.e_shstrndx(LE)));
+        let names = elf.sections.get(usize::from(header.e_shstrndx(LE).0));
         elf.section_names = names.and_then(|names| elf.contents(names)).unwrap_or_default();
         Some(elf)
     }
@@ -86,7 +86,7 @@ impl Elf {
         self.array(section.sh_offset.get(LE), count).unwrap_or_default()
     }
 
-    pub fn segments(&self, kind: u32) -> impl Iterator<Item = &Segment> {
+    pub fn segments(&self, kind: elf::ProgramType) -> impl Iterator<Item = &Segment> {
         self.segments.iter().filter(move |segment| segment.p_type(LE) == kind)
     }
 
@@ -98,7 +98,7 @@ impl Elf {
     }
 
     fn code_segments(&self) -> impl Iterator<Item = &Segment> {
-        self.segments(elf::PT_LOAD).filter(|segment| segment.p_flags(LE) & elf::PF_X != 0)
+        self.segments(elf::PT_LOAD).filter(|segment| segment.p_flags(LE).contains(elf::PF_X))
     }
 
     /// The stretch of code that holds this address.

@@ -28,7 +28,7 @@ pub struct Functions {
 }
 
 /// The symbols in the table of this kind, and their names.
-fn table(elf: &Elf, kind: u32) -> Option<(Vec<Sym64<LE>>, Vec<u8>)> {
+fn table(elf: &Elf, kind: elf::SectionType) -> Option<(Vec<Sym64<LE>>, Vec<u8>)> {
     if elf.sections().is_empty() {
         return loaded_table(elf);
     }
@@ -42,8 +42,7 @@ fn loaded_table(elf: &Elf) -> Option<(Vec<Sym64<LE>>, Vec<u8>)> {
     let segment = elf.segments(elf::PT_DYNAMIC).next()?;
     let dynamic = elf.read(segment.p_offset.get(LE), segment.p_filesz.get(LE))?;
     let dynamic = pod::slice_from_all_bytes::<Dyn64<LE>>(&dynamic).ok()?;
-    let value =
-        |tag: u32| Some(dynamic.iter().find(|entry| entry.d_tag.get(LE) == tag.into())?.d_val.get(LE));
+    let value = |tag| Some(dynamic.iter().find(|entry| entry.d_tag.get(LE) == tag)?.d_val.get(LE));
     // Linkers put the names right after the symbols.
 
     let (symbols, names) = (value(elf::DT_SYMTAB)?, value(elf::DT_STRTAB)?);

@@ -80,7 +80,7 @@ fn section(elf: &Elf, file: &Arc<File>, id: SectionId) -> Option<Paged> {
         .section(id.name())
         .filter(|_| ![DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro].contains(&id))?;
     let (offset, length) = (section.sh_offset.get(LE), section.sh_size.get(LE));
-    if section.sh_flags.get(LE) & u64::from(elf::SHF_COMPRESSED) == 0 {
+    if !section.sh_flags.get(LE).contains(elf::SHF_COMPRESSED) {
         return elf.holds(offset, length).then(|| Paged::in_file(file.clone(), offset, length as usize));
     }
     let packed = elf.contents(section)?;
