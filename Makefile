@@ -10,8 +10,10 @@ RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 # The same selection everywhere: with another, cargo picks other features and builds again.
 WORKSPACE := --release --locked --workspace
 NEEDS := $(wildcard tests/needs/*.apt tests/needs/*.pip tests/needs/*.conda tests/needs/*.npm)
-SKIP := $(if $(shell command -v micromamba),,--skip conda)
-SAY_SKIPPED := $(if $(SKIP),@echo "Without micromamba the tests with 'conda' in their names were left out.")
+# Debian has neither micromamba nor a Node.js this new.
+MISSING := $(if $(shell command -v micromamba),,conda) $(shell tests/needs/has-node || echo nodejs)
+SKIP := $(MISSING:%=--skip %)
+SAY_SKIPPED := $(if $(SKIP),@echo "Left out for want of micromamba or Node.js 26: the tests named" $(MISSING:%="*%*"))
 
 .PHONY: demo test test-vscode vsix accuracy bench fuzz dist build needs
 .NOTPARALLEL:

@@ -119,7 +119,7 @@ fn otf2_holds_the_calls_and_messages() {
 }
 
 #[test]
-fn perfetto_holds_the_calls_waits_and_messages() {
+fn nodejs_perfetto_holds_the_calls_waits_and_messages() {
     let report = threaded();
     let exports = [&report, &hostile(&report)].map(|report| exported(report, Format::Perfetto));
     let read = node("tests/readers/trace_events.js", &exports);

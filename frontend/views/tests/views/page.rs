@@ -7,13 +7,13 @@ use crate::reports::{HOSTILE, hostile, network, solver, study, traced};
 use crate::simulated::enlarged;
 
 #[test]
-fn the_scripts_are_typed_and_pass_the_linter() {
+fn nodejs_the_scripts_are_typed_and_pass_the_linter() {
     run("npm", &["run", "--silent", "check"], None::<&str>);
 }
 
 /// One test, because the browser takes long to start.
 #[test]
-fn pages_work_in_a_browser_without_errors_or_network() {
+fn nodejs_pages_work_in_a_browser_without_errors_or_network() {
     let hung = Report { verdict: Verdict::NoProgress, ..solver() };
     let reports = [
         traced(400),
