@@ -11,6 +11,8 @@ use crate::strategy::{MpiProbe, Wish};
 const AIM: f64 = 0.9;
 /// A window gets this part of its fair share even when the search has overspent.
 const LEAST_ALLOWANCE: f64 = 0.25;
+/// And its samples get this part. With fewer, the window would be paid for and tell nothing.
+const LEAST_FOR_SAMPLES: f64 = 0.45;
 /// The MPI probe may use this part of a window's allowance; samples get the rest.
 const FOR_PROBE: f64 = 0.5;
 /// What the probe on file calls may cost, beside what the MPI probe may.
@@ -42,7 +44,7 @@ const LONGEST_REPAYMENT: Nanos = 60_000 * MILLISECOND;
 /// From this many calls a second on, ranks are taken to keep in step.
 const IN_STEP_RATE: f64 = 1000.0;
 /// So are those with this share of their time in MPI, until the rate is known.
-const IN_STEP_SHARE: f64 = 0.03;
+const IN_STEP_SHARE: f64 = 0.01;
 /// Ranks that wait this much more of the time than the busiest can be interrupted for free.
 const AMPLE_SLACK: f64 = 0.3;
 const HERTZ: std::ops::RangeInclusive<f64> = 2.0..=1000.0;
@@ -157,9 +159,10 @@ impl Account<'_> {
             if affordable < BRIEF_BURST * length as f64 && load.is_some() { BRIEF_BURSTS_PART } else { 1.0 };
         let on = ((part * affordable) as Nanos).max(SHORTEST_BURST).min(length);
         let left = (allowance - load.unwrap_or(0.0) * on as f64).max((1.0 - FOR_PROBE) * allowance);
-        let wants = |probe: &str| f64::from(u8::from(wish.local.contains_key(probe)));
-        let left =
-            left * (1.0 - wants("io-calls") * FOR_FILES * FOR_PROBE) / (1.0 + wants("openmp") * FOR_OPENMP);
+        let wants = |probe: &str| wish.local.contains_key(probe);
+        let for_files = if wants("io-calls") { FOR_FILES * part * FOR_PROBE * allowance } else { 0.0 };
+        let for_openmp = if wants("openmp") && self.evidence.threads.0 != 1 { FOR_OPENMP } else { 0.0 };
+        let left = ((left - for_files) / (1.0 + for_openmp)).max(LEAST_FOR_SAMPLES * fair);
         let per_sample = if cost.per_sample.0 == 0 { USUAL_SAMPLE } else { cost.per_sample.0 };
         let hertz = left / per_sample as f64 / rankscope_data::seconds(length.max(1));
         Allowance {

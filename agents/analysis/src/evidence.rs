@@ -195,6 +195,8 @@ mergeable! {
     pub struct Progress {
         /// The end of the last window in which some rank completed a call.
         pub last_call: Most<Nanos>,
+        /// Whether some rank makes calls that no sample meets. They may be polls, and so no progress.
+        pub unseen_calls: bool,
         pub now: Most<Nanos>,
         /// The ranks that have stayed in one MPI call, by its site.
         pub waiting: BTreeMap<Site, RankSet>,

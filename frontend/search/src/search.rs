@@ -182,6 +182,7 @@ impl<'a> Search<'a> {
             ranks_per_agent: u64::from(self.report.job.ranks / self.report.agents.count.max(1)),
         };
         let Allowance { length, probe_for, hertz, events } = account.allow(wish);
+        tracing::debug!(length, probe_for, hertz, spent = self.evidence.cost.spent.0, "allowed");
         let step = wish.as_step(steps + 1);
         observer.step_begins(&step);
         probe_for.into_iter().for_each(|length| observer.burst_begins(seconds(length)));

@@ -93,7 +93,7 @@ pub struct FileUse {
     pub bytes: u64,
     /// The file that the thread was blocked on at the second look.
     pub blocked_on: Option<Arc<str>>,
-    /// The rank's open files, each with whether it was opened or its position moved.
+    /// The rank's open files, each with whether it was opened or its position moved. Most looks leave them out.
     pub open: Arc<[(Arc<str>, bool)]>,
 }
 

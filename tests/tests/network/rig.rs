@@ -66,7 +66,7 @@ impl Rig {
             .succeeded()
     }
 
-    /// Open MPI's options that make sends above 64 MiB take 30% longer.
+    /// Open MPI's options that make sends above 64 MiB take longer by the share `slowdown`.
     pub fn slow_sends(&self, slowdown: f64) -> String {
         let mut compiler = self.folder.command(self.mpi.command("mpicc"));
         compiler.args(["-O2", "-shared", "-fPIC", "-o", "slow_sends.so", &format!("-DSLOWDOWN={slowdown}")]);

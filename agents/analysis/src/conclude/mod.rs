@@ -161,7 +161,7 @@ impl<'a> Context<'a> {
             node: node::digest(self),
             quiet,
             recurs: evidence.tally.sampled.mpi().batches_seen() >= 3
-                || progress.last_call.0 > 0 && mpi.value < BRIEF_CALLS,
+                || (progress.last_call.0 > 0 || progress.unseen_calls) && mpi.value < BRIEF_CALLS,
             shut_out: evidence.coverage.entered.is_empty() && !evidence.coverage.sampled_only.is_empty(),
             window_iterations: median(&progress.iterations),
             iterations: self.iterations.unwrap_or(0),

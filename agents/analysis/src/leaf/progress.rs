@@ -42,16 +42,14 @@ impl Movement {
                 .skip_while(|sample| !in_mpi(sample))
                 .any(|sample| !in_mpi(&sample) && !sample.stack.frames.is_empty());
         // With the probe off again, counts that stand still say nothing.
-        if calls != self.calls
-            || changed_call
-            || !seen.probed && (left_a_call || calls > 0 || seen.unseen_calls)
-        {
+        if calls != self.calls || changed_call || !seen.probed && (left_a_call || calls > 0) {
             (self.calls, self.last_call, self.awaited) = (calls, seen.span.end, RankSet::default());
         }
         self.awaited.add(&awaited);
 
         let (rank, progress) = (RankSet::one(seen.rank), &mut evidence.progress);
         progress.last_call.merge(Most(self.last_call));
+        progress.unseen_calls |= seen.unseen_calls;
         progress.now.merge(Most(seen.span.end));
         let time = |samples: &mut dyn Iterator<Item = &Sample>| {
             samples.map(|sample| sample.span.within(recent).length()).sum::<Nanos>()

@@ -38,7 +38,7 @@ impl Entry {
 
     /// Says whether the probe had to be loaded.
     pub fn enter(&mut self) -> bool {
-        let threads = self.threads();
+        let threads = threads(self.pid);
         match Link::connect(self.pid) {
             Err(LinkError::NotLoaded) => match rankscope_inject::load(self.pid, rankscope_link::LIBRARY) {
                 Ok(()) => {
@@ -57,15 +57,13 @@ impl Entry {
 
     /// A strategy does not ask again for a rank that can only be sampled.
     pub fn notice_late_mpi(&mut self) {
-        match self.refusal {
+        match &mut self.refusal {
             Some((_, Lasting::UntilMpiIsLoaded)) => self.accept(Link::connect(self.pid)),
-            Some((_, Lasting::WhileThreadsNumber(known))) if self.threads() > known => self.refusal = None,
+            Some((_, lasting)) if matches!(*lasting, Lasting::WhileThreadsNumber(known) if threads(self.pid) > known) => {
+                *lasting = Lasting::UntilMpiIsInitialised
+            }
             _ => {}
         }
-    }
-
-    fn threads(&self) -> usize {
-        std::fs::read_dir(format!("/proc/{}/task", self.pid)).map_or(0, Iterator::count)
     }
 
     /// Gives an order to the probe, if there is one.
@@ -105,4 +103,8 @@ impl Entry {
             coverage.entered.insert(rank);
         }
     }
+}
+
+fn threads(pid: u32) -> usize {
+    std::fs::read_dir(format!("/proc/{pid}/task")).map_or(0, Iterator::count)
 }

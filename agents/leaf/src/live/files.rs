@@ -13,7 +13,7 @@ use super::expense::since;
 /// What patching or restoring the slots takes from a core of the job.
 const SWITCHING: i64 = MILLISECOND as i64;
 /// How long the probe stays off after that.
-const REST: Nanos = SECOND;
+const REST: Nanos = 5 * SECOND;
 
 #[derive(Debug, Default)]
 pub struct FileProbe {

@@ -38,6 +38,9 @@ const EVENTS_BETWEEN_POLLS: f64 = 8_000.0;
 const WARM_UP: Nanos = 100 * MILLISECOND;
 /// The mean time between polls when nothing asks for more, in seconds. It keeps well within the lease.
 const LONGEST_PAUSE: f64 = 0.12;
+/// The local probes that have no ring to empty, and how often they want a look.
+const LEISURELY: [&str; 3] = ["io", "io-calls", "node"];
+const LEISURELY_PAUSE: Nanos = 40 * MILLISECOND;
 const ENTERING_AT_ONCE: usize = 16;
 
 pub struct Host {
@@ -105,8 +108,12 @@ impl Host {
     /// How long all ranks can go without a poll, unless one has to be looked at.
     fn patience(&self) -> Option<Nanos> {
         self.ranks.iter().try_fold(Nanos::MAX, |least, rank| {
-            let sampler = rank.sampler.as_ref().filter(|_| rank.local.is_empty())?;
-            Some(least.min(sampler.patience()?))
+            let for_probes = match &rank.local[..] {
+                [] => Nanos::MAX,
+                on if on.iter().all(|probe| LEISURELY.contains(probe)) => LEISURELY_PAUSE,
+                _ => return None,
+            };
+            Some(least.min(for_probes).min(rank.sampler.as_ref()?.patience()?))
         })
     }
 

@@ -10,13 +10,13 @@ pub struct Stirring {
 }
 
 impl Stirring {
-    /// Looks at the rank again, and says whether this look has shown that its calls recur.
+    /// Looks at the rank again, until that has shown that its calls recur.
     pub fn shows_calls(&mut self, pid: u32) -> bool {
-        if self.changes == ENOUGH_CHANGES {
-            return false;
+        if self.changes < ENOUGH_CHANGES
+            && let Some(digest) = rankscope_process::mpi_data_digest(pid)
+        {
+            self.changes += u32::from(self.digest.replace(digest).is_some_and(|earlier| earlier != digest));
         }
-        let Some(digest) = rankscope_process::mpi_data_digest(pid) else { return false };
-        self.changes += u32::from(self.digest.replace(digest).is_some_and(|earlier| earlier != digest));
         self.changes == ENOUGH_CHANGES
     }
 }

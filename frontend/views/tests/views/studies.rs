@@ -16,11 +16,9 @@ fn a_study_shows_its_points_losses_models_and_failures() {
 fn a_comparison_leads_with_the_slower_function() {
     let (old, mut new) = (solver(), solver());
     new.iteration_seconds = old.iteration_seconds.map(|seconds| seconds * 1.25);
-    new.profile
-        .functions
-        .iter_mut()
-        .filter(|hot| hot.location.function != "refine")
-        .for_each(|hot| hot.share /= 1.25);
+    for hot in &mut new.profile.functions {
+        hot.share = (hot.share + if hot.location.function == "refine" { 0.25 } else { 0.0 }) / 1.25;
+    }
     new.findings[0].severity += 0.1;
     assert_snapshot!(diff(&compare(&old, &new, Criteria::default()).unwrap(), &new, Style::default()));
 }

@@ -14,6 +14,8 @@ use crate::field;
 const FIRST_STEP: Nanos = 20 * MILLISECOND;
 /// Looks grow rarer as a window grows, which bounds their number and cost.
 const AGE_PER_STEP: u64 = 50;
+/// Going through the descriptors costs ten times the rest of a look.
+const LOOKS_PER_LISTING: u32 = 3;
 const MOST_DESCRIPTORS: usize = 256;
 /// The system calls whose first argument is a descriptor.
 const ON_DESCRIPTOR: &[libc::c_long] = &[
@@ -40,13 +42,22 @@ pub struct FileWatch {
     /// Each thread's calls and bytes, and each file's position, at the last look.
     threads: BTreeMap<u32, (u64, u64)>,
     positions: BTreeMap<Arc<str>, u64>,
+    looks: u32,
     uses: Vec<FileUse>,
 }
 
 impl FileWatch {
     pub fn new(pid: u32, tids: impl Iterator<Item = u32>, window_start: Nanos, now: Nanos) -> Self {
         let threads = tids.filter_map(|tid| Some((tid, transfers(pid, tid)?))).collect();
-        Self { pid, window_start, looked: now, threads, positions: positions(pid), uses: Vec::new() }
+        Self {
+            pid,
+            window_start,
+            looked: now,
+            threads,
+            positions: positions(pid),
+            looks: 0,
+            uses: Vec::new(),
+        }
     }
 
     pub fn poll(&mut self, now: Nanos) {
@@ -54,14 +65,21 @@ impl FileWatch {
         if span.length() < FIRST_STEP.max(span.end / AGE_PER_STEP) {
             return;
         }
-        let before = std::mem::replace(&mut self.positions, positions(self.pid));
-        let open = self.positions.iter().map(|(path, at)| (path.clone(), before.get(path) != Some(at)));
-        let open: Arc<[_]> = open.collect();
+        let mut open = Arc::default();
+        if self.looks.is_multiple_of(LOOKS_PER_LISTING) {
+            let before = std::mem::replace(&mut self.positions, positions(self.pid));
+            open = self
+                .positions
+                .iter()
+                .map(|(path, at)| (path.clone(), before.get(path) != Some(at)))
+                .collect();
+        }
+        self.looks += 1;
         for (&tid, before) in &mut self.threads {
             let Some(totals) = transfers(self.pid, tid) else { continue };
             let (calls, bytes) = (totals.0.saturating_sub(before.0), totals.1.saturating_sub(before.1));
             let blocked_on = blocked_on(self.pid, tid);
-            self.uses.push(FileUse { tid, span, calls, bytes, blocked_on, open: open.clone() });
+            self.uses.push(FileUse { tid, span, calls, bytes, blocked_on, open: Arc::clone(&open) });
             *before = totals;
         }
         self.looked = now;

@@ -170,7 +170,10 @@ impl Transfers {
     }
 
     fn sentence(&self) -> String {
-        let (each, rate) = (size(self.bytes / self.calls), size((self.bytes as f64 / self.seconds) as u64));
+        let (each, rate) = (
+            size((self.bytes + self.calls / 2) / self.calls),
+            size((self.bytes as f64 / self.seconds) as u64),
+        );
         format!("A {} moves {each} on average, and a rank {rate} a second of I/O.", self.each_is)
     }
 }
