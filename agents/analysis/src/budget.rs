@@ -43,7 +43,7 @@ const EARLY_REPAYMENT: Nanos = 1900 * MILLISECOND;
 const LONGEST_REPAYMENT: Nanos = 60_000 * MILLISECOND;
 /// From this many calls a second on, ranks are taken to keep in step.
 const IN_STEP_RATE: f64 = 1000.0;
-/// So are those with this share of their time in MPI, until the rate is known.
+/// That also takes this share of their time in calls with their peers.
 const IN_STEP_SHARE: f64 = 0.01;
 /// Ranks that wait this much more of the time than the busiest can be interrupted for free.
 const AMPLE_SLACK: f64 = 0.3;
@@ -70,11 +70,12 @@ pub fn knock_on(evidence: &Evidence) -> f64 {
     let tight = (1.0 - slack / AMPLE_SLACK).clamp(0.0, 1.0);
     let rate = evidence.cost.tracing.map(|load| ratio(load.0, WHOLE) / EVENT_COST * 1e9);
     let sampled = &evidence.tally.sampled;
+    let with_peers = sampled.sites.iter().filter(|(site, _)| !site.call.starts_with("MPI_File"));
     let by_samples = match sampled.whole.total {
         0 => 1.0,
-        whole => ratio(sampled.mpi().total, whole) / IN_STEP_SHARE,
+        whole => ratio(with_peers.map(|(_, times)| times.time.total).sum(), whole) / IN_STEP_SHARE,
     };
-    let in_step = rate.map_or(by_samples, |rate| rate / IN_STEP_RATE).min(1.0);
+    let in_step = rate.map_or(1.0, |rate| rate / IN_STEP_RATE).min(by_samples).min(1.0);
     let time = merged(evidence.blocks.values().cloned());
     1.0 + tight * in_step * (1.0 - ratio(time.off_cpu, time.total()))
 }
