@@ -5,6 +5,7 @@ use rankscope_data::{MICROSECOND, MILLISECOND, Nanos};
 use crate::amount::ratio;
 use crate::evidence::{Evidence, WHOLE};
 use crate::merge::merged;
+use crate::node::is_mpi_io;
 use crate::strategy::{MpiProbe, Wish};
 
 /// Plans aim at this part of the budget, which leaves room for their errors.
@@ -70,7 +71,7 @@ pub fn knock_on(evidence: &Evidence) -> f64 {
     let tight = (1.0 - slack / AMPLE_SLACK).clamp(0.0, 1.0);
     let rate = evidence.cost.tracing.map(|load| ratio(load.0, WHOLE) / EVENT_COST * 1e9);
     let sampled = &evidence.tally.sampled;
-    let with_peers = sampled.sites.iter().filter(|(site, _)| !site.call.starts_with("MPI_File"));
+    let with_peers = sampled.sites.iter().filter(|(site, _)| !is_mpi_io(&site.call));
     let by_samples = match sampled.whole.total {
         0 => 1.0,
         whole => ratio(with_peers.map(|(_, times)| times.time.total).sum(), whole) / IN_STEP_SHARE,

@@ -1,10 +1,11 @@
 //! The timeline as trace-event JSON: a process for each rank, and a track of waits beside each thread.
 
+use std::fmt::{self, Display};
 use std::io::Write;
 
 use itertools::Itertools;
 use rankscope_report::{Report, Timeline};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::IN_MEMORY;
 use crate::trace::{Lane, Lanes, Span};
@@ -13,15 +14,20 @@ use crate::{phrase, plain};
 pub fn events(timeline: &Timeline, report: &Report) -> Vec<u8> {
     let mut out = b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[".to_vec();
     let mut separator = "";
-    let mut emit = |event: Value| {
+    let mut emit = |event: &dyn Display| {
         write!(out, "{separator}\n{event}").expect(IN_MEMORY);
         separator = ",";
     };
     let all = Lanes::of(timeline);
-    let callers = timeline.sites.iter().map(|site| {
-        json!({ "from": phrase::function(&site.location), "at": phrase::place(report, &site.location) })
+    // Text is escaped once here, so that an event is only numbers to write.
+    let sites = timeline.sites.iter().map(|site| {
+        let args =
+            json!({ "from": phrase::function(&site.location), "at": phrase::place(report, &site.location) });
+        format!(r#""cat":"call","name":{},"args":{args}"#, json!(plain(&site.call)))
     });
-    let callers = callers.collect_vec();
+    let sites = sites.collect_vec();
+    let properties =
+        timeline.properties.iter().map(|name| json!(phrase::property(name)).to_string()).collect_vec();
 
     for (index, lane) in all.lanes.iter().enumerate() {
         let (pid, [calls, waits]) = (process(lane), tracks(&all, index));
@@ -31,15 +37,15 @@ pub fn events(timeline: &Timeline, report: &Report) -> Vec<u8> {
             ("thread_name", waits, format!("thread {} waits", lane.thread)),
         ];
         for (what, tid, name) in names {
-            emit(json!({ "ph": "M", "name": what, "pid": pid, "tid": tid, "args": { "name": name } }));
+            emit(&json!({ "ph": "M", "name": what, "pid": pid, "tid": tid, "args": { "name": name } }));
         }
         for call in &lane.calls {
-            let site = call.what as usize;
-            emit(slice(call, pid, calls, "call", &plain(&timeline.sites[site].call), callers[site].clone()));
+            emit(&slice(call, pid, calls, &sites[call.what as usize]));
         }
         for wait in &lane.waits {
-            let property = phrase::property(&timeline.properties[wait.what.property as usize]);
-            emit(slice(wait, pid, waits, "wait", &property, json!({ "waits for rank": wait.what.culprit })));
+            let (name, culprit) = (&properties[wait.what.property as usize], json!(wait.what.culprit));
+            let what = format_args!(r#""cat":"wait","name":{name},"args":{{"waits for rank":{culprit}}}"#);
+            emit(&slice(wait, pid, waits, what));
         }
     }
     for (id, message) in all.messages.iter().enumerate() {
@@ -52,15 +58,11 @@ pub fn events(timeline: &Timeline, report: &Report) -> Vec<u8> {
             let time =
                 lane.call_at(time).map_or(time, |call| time.min(call.end.saturating_sub(1)).max(call.start));
             let (pid, tid, ts) = (process(lane), tracks(&all, index)[0], micros(time));
-            let args = json!({ "from": from, "to": to, "bytes": message.bytes, "tag": message.tag });
-            emit(json!({
-                "ph": "I", "cat": "message", "name": name, "args": args,
-                "pid": pid, "tid": tid, "ts": ts,
-            }));
-            emit(json!({
-                "ph": phase, "cat": "message", "name": "message", "id": id, "bp": "e",
-                "pid": pid, "tid": tid, "ts": ts,
-            }));
+            let (bytes, tag) = (message.bytes, message.tag);
+            let place = format_args!(r#""cat":"message","pid":{pid},"tid":{tid},"ts":{ts}"#);
+            let args = format_args!(r#"{{"from":{from},"to":{to},"bytes":{bytes},"tag":{tag}}}"#);
+            emit(&format_args!(r#"{{"ph":"I","name":"{name}","args":{args},{place}}}"#));
+            emit(&format_args!(r#"{{"ph":"{phase}","name":"message","id":{id},"bp":"e",{place}}}"#));
         }
     }
     out.extend(b"\n]}\n");
@@ -78,13 +80,13 @@ fn tracks(all: &Lanes, lane: usize) -> [u64; 2] {
     [first, first + 1]
 }
 
-fn slice<T>(span: &Span<T>, pid: u64, tid: u64, category: &str, name: &str, args: Value) -> Value {
-    json!({
-        "ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid,
-        "ts": micros(span.start), "dur": micros(span.end - span.start), "args": args,
+fn slice<T>(span: &Span<T>, pid: u64, tid: u64, what: impl Display) -> impl Display {
+    let (ts, dur) = (micros(span.start), micros(span.end - span.start));
+    fmt::from_fn(move |out| {
+        write!(out, r#"{{"ph":"X",{what},"pid":{pid},"tid":{tid},"ts":{ts},"dur":{dur}}}"#)
     })
 }
 
-fn micros(nanos: u64) -> f64 {
-    nanos as f64 / 1e3
+fn micros(nanos: u64) -> impl Display {
+    fmt::from_fn(move |out| write!(out, "{}.{:03}", nanos / 1000, nanos % 1000))
 }
