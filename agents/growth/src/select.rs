@@ -9,7 +9,9 @@ use crate::shapes::{Hypothesis, hypotheses};
 
 /// A function's time is sampled, so under this share of the run its error no longer shrinks with it.
 const SLIGHT: f64 = 0.1;
-/// Nor under this share of its own longest time.
+/// Unless its repeats agree to within this share of it at every point.
+const PRECISE: f64 = 0.05;
+/// Its error never shrinks with it under this share of its own longest time.
 const OWN_SLIGHT: f64 = 0.02;
 /// Predicting a point from the others misses by this many times the noise, even with the true model.
 const BLURRED: f64 = 2.0;
@@ -60,9 +62,12 @@ impl<'a> Selector<'a> {
 
     pub fn choose(&self, times: &[Time]) -> Chosen {
         let longest = times.iter().map(|time| time.seconds).fold(0.0, f64::max);
+        let is_precise = times.iter().any(|time| time.error > 0.0)
+            && times.iter().all(|time| time.error <= PRECISE * time.seconds);
+        let slight = if is_precise { 0.0 } else { SLIGHT };
         let scales = times.iter().zip(&self.series.whole);
         let scales =
-            scales.map(|(time, whole)| time.seconds.max(SLIGHT * whole.seconds).max(OWN_SLIGHT * longest));
+            scales.map(|(time, whole)| time.seconds.max(slight * whole.seconds).max(OWN_SLIGHT * longest));
         let weights = scales.map(|scale| scale.powi(-2)).collect_vec();
         let count = times.len() as f64;
         let scatter: f64 = times.iter().zip(&weights).map(|(time, weight)| time.error.powi(2) * weight).sum();

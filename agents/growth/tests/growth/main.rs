@@ -33,6 +33,19 @@ fn each_function_gets_its_own_law() {
 }
 
 #[test]
+fn slight_functions_get_their_laws_if_their_repeats_agree() {
+    let laws: Vec<_> = LAWS.into_iter().cycle().take(600).collect();
+    let models = only(&study(&[2, 4, 8, 16, 32], &laws, 0.03, &mut Rng::with_seed(1)));
+    let shapes = [(-1.0, 0), (0.0, 0), (0.0, 1), (0.5, 0), (1.0, 0), (2.0, 0)];
+    let right = models.functions.iter().filter(|each| {
+        let shape = shapes[each.function[1..].parse::<usize>().unwrap() % shapes.len()];
+        each.model.terms.iter().map(|term| (term.power, term.log_power)).eq([shape])
+    });
+    let right = right.count();
+    assert!(right >= 570, "{right} of 600");
+}
+
+#[test]
 fn noisy_studies_predict_four_times_as_far_and_their_intervals_hold() {
     let rng = &mut Rng::with_seed(2);
     // In the second form, one function has all the terms.
