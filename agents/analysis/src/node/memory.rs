@@ -18,8 +18,8 @@ use crate::property::LISTED;
 /// The most that a fault is taken to cost: mapping a page and freeing it again, or reading it.
 const MINOR_FAULT: Nanos = 3 * MICROSECOND;
 const MAJOR_FAULT: Nanos = 20 * MILLISECOND;
-/// What follows a fault outside the kernel: the return from the trap, and a miss in the TLB.
-const AFTER_FAULT: Nanos = 130;
+/// The return from the trap and a miss in the TLB follow outside the kernel, and add this part to a fault.
+const AFTER_FAULT: f64 = 0.125;
 /// Growth is steady if each of this many parts of the history adds about as much, and at least this.
 const PARTS: usize = 4;
 const LEAST_RISE: u64 = 128 << 10;
@@ -57,7 +57,7 @@ pub fn tally(seen: &Observation, frame: &Frame, tally: &mut Tally) -> Nanos {
 
     let in_files = time(frame, doing(Activity::Io, ThreadState::Running)).total;
     let in_kernel = memory.system_time.saturating_sub(in_files).min(memory.faults * MINOR_FAULT);
-    let with_return = in_kernel + (memory.faults * AFTER_FAULT).min(in_kernel);
+    let with_return = (in_kernel as f64 * (1.0 + AFTER_FAULT)) as Nanos;
     let running = at_most(time(frame, doing(Activity::User, ThreadState::Running)), with_return);
 
     // Only a fault puts a thread to sleep outside every call, or in one that just copies memory.
