@@ -36,7 +36,7 @@ pub unsafe extern "C-unwind" fn file_call<const FROM: u8>(registers: &Registers,
             None => registers.pass_to(hook.target()),
         }
     };
-    if !log::pay(log::COUNTED_CALL) {
+    if !log::pay_to_count() {
         return call();
     }
     // SAFETY: the table tells which arguments are streams.

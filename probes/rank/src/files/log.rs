@@ -6,14 +6,14 @@ use std::io::Write;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use rankscope_contract::{
-    FILE_PATH_BYTES, FILE_PATHS, FILE_ROWS, FileId, FileLog, FileRow, SiteKey, file_name,
+    FILE_PATH_BYTES, FILE_PATHS, FILE_ROWS, FileId, FileLog, FileRow, SiteKey, family, file_name,
 };
 
 use crate::memory::{HEADER, MEASUREMENTS};
 use crate::table::{GOLDEN_RATIO, claim};
 
 // What each costs, in nanoseconds; `make bench ONLY=files` measures them.
-pub const COUNTED_CALL: i64 = 50;
+const COUNTED_CALL: i64 = 50;
 pub const NOTED_CALL: i64 = 15;
 const PASSED_CALL: i64 = 8;
 const LOOKUP: i64 = 4000;
@@ -26,6 +26,13 @@ pub fn pay(nanos: i64) -> bool {
     let has_credit = LOG.credit.0.load(Relaxed) > 0;
     LOG.credit.0.fetch_sub(if has_credit { nanos } else { PASSED_CALL }, Relaxed);
     has_credit
+}
+
+/// As [`pay`], for a call that is to be counted. Slots are patched and restored one library after
+/// another, and a call through only some of its wrappers would lack its line or its bytes.
+#[inline(always)]
+pub fn pay_to_count() -> bool {
+    HEADER.patched.load(Relaxed) & HEADER.families.load(Relaxed) & family::FILES != 0 && pay(COUNTED_CALL)
 }
 
 pub fn file_of(descriptor: c_int) -> FileId {

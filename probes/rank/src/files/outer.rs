@@ -80,7 +80,7 @@ impl<W: Wrapper> Wrapper for InFiles<W> {
     unsafe fn wrap(arguments: impl Arguments, return_address: u64, hook: &Hook) -> usize {
         // SAFETY: the caller's promise is passed on.
         let call = || unsafe { arguments.hand_to::<W>(return_address, hook) };
-        let outer = log::pay(log::COUNTED_CALL).then(Outer::of_this_thread).flatten();
+        let outer = log::pay_to_count().then(Outer::of_this_thread).flatten();
         let Some(outer) = outer.filter(|outer| !outer.is_in_mpi()) else { return call() };
         let _inside = During::set(&outer.file, FileId::UNNAMED.0.into());
         outer.sureness.set(0);
