@@ -105,17 +105,10 @@ fn io_wait_has_the_size_of_its_calls() {
     assert!(says(&measured, "field.*") && says(&measured, "A call moves 256 KiB"), "{measured}");
 }
 
-/// At the default budget, the samples' own error is over a point here.
 #[test]
 fn io_wait_in_mpi_has_its_file() {
-    let measured = Case::new("node/mpi_io.c", 2).options(&["--budget", "5%"]).check();
+    let measured = check("node/mpi_io.c");
     assert!(says(&measured, "field.all"), "{measured}");
-}
-
-#[test]
-#[ignore = "run by `make accuracy`"]
-fn io_wait_in_mpi_at_the_default_budget() {
-    check("node/mpi_io.c");
 }
 
 #[test]

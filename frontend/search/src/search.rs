@@ -235,7 +235,7 @@ impl<'a> Search<'a> {
             .addresses()
             .filter_map(|address| Some((address, evidence.modules.get(&address.module)?.0)));
         self.session.resolve(holders)?;
-        evidence.tally.scale_bursts();
+        evidence.settle_bursts();
         let shared = self.shared_cpu().saturating_sub(self.cpu_at_start) / evidence.ranks.len();
         self.shared = (shared, shared.saturating_sub(self.shared.0));
         evidence.cost.spent.0 += shared;

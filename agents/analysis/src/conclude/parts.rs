@@ -14,7 +14,6 @@ use crate::observation::site_of;
 use crate::property::Property;
 
 const QUICK_TRANSFER: Nanos = 1_000;
-const QUICK_CALL: Nanos = 5_000;
 
 /// Some of a site's time, put down to one property.
 #[derive(Clone)]
@@ -73,9 +72,8 @@ pub fn parts_of<'a>(context: &Context<'a>, site: &'a Site, times: &'a SiteTime) 
     }
     let looped =
         if is_one_ranks_loop(context, times) { ratio(times.looped.total, times.time.total) } else { 0.0 };
-    let counted = as_counted(context, site, times);
     let transfers = Transfers {
-        site: counted.as_ref().unwrap_or(times),
+        site: times,
         time: rest.scaled(1.0 - looped),
         network: context.network,
         on_cpu: on_cpu(context, site),
@@ -93,19 +91,6 @@ pub fn parts_of<'a>(context: &Context<'a>, site: &'a Site, times: &'a SiteTime) 
             .map(|(property, time, fact)| Part { fact, ..part(property, time, None) }),
     );
     parts
-}
-
-/// The transfers of a site that every burst of events missed, if its counted calls are too quick to hide a wait.
-fn as_counted(context: &Context, site: &Site, times: &SiteTime) -> Option<SiteTime> {
-    let (totals, _) =
-        context.evidence.calls.get(site).filter(|_| times.transfers == 0 && context.has_waits())?;
-    let sends = site.call.to_ascii_lowercase().contains("send");
-    let scaled = |amount: u64| (amount as f64 * ratio(times.time.total, totals.nanos)) as u64;
-    (sends && totals.nanos < totals.count * QUICK_CALL).then(|| SiteTime {
-        transfers: scaled(totals.count),
-        bytes: scaled(totals.bytes),
-        ..times.clone()
-    })
 }
 
 fn on_cpu(context: &Context, site: &Site) -> f64 {

@@ -132,8 +132,10 @@ impl LeafAnalysis {
         if keep.is_some() {
             self.timelines.clear();
         }
+        let mut extent = bursts::Extent::default();
         for (mut seen, traced) in std::mem::take(&mut self.under_review) {
             seen.span.end = seen.span.end.min(scope.finished.unwrap_or(Nanos::MAX)).max(seen.span.start);
+            extent.merge(bursts::Extent::of(&seen, events));
             let (rank, number) = (seen.rank, self.window.number);
             let profiled = scope.focus.profiles(rank);
             let state = self.ranks.entry(rank).or_default();
@@ -171,7 +173,7 @@ impl LeafAnalysis {
             enter_standing(seen, &mut evidence);
         }
         if scope.is_burst {
-            self.open.set_aside_as_burst();
+            self.open.set_aside_as_burst(extent);
         }
         evidence.coverage.clock_error = Most(scope.clock_error);
         evidence.tally.merge(self.closed.clone());
