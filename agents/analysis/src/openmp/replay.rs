@@ -17,6 +17,8 @@ use crate::observation::samples_in;
 const LONG_INSTANCE: Nanos = 100 * MICROSECOND;
 /// A lock that takes this long to get was not free.
 const LONG_WAIT: Nanos = MICROSECOND;
+/// Threads with equal work differ by less than this, through their caches and the probe.
+const JITTER: Nanos = MICROSECOND / 2;
 /// What meeting may cost, even with sleeping threads: once, and for each of them. A longer delay
 /// is not the runtime's doing, but that of a thread which had no core.
 const MEETING: (Nanos, Nanos) = (100 * MICROSECOND, 10 * MICROSECOND);
@@ -223,6 +225,7 @@ impl<'t, 'a> Replay<'t, 'a> {
             let mut waits = std::mem::take(&mut own.waited);
             let waited: Nanos = waits.iter().map(|wait| wait.1).sum();
             let uneven = waited.min(most - std::mem::take(&mut own.busy));
+            let uneven = if uneven < JITTER { 0 } else { uneven };
             let serial = uneven.min(alone.saturating_sub(std::mem::take(&mut own.alone)));
             let overhead = (waited - uneven).min(most_overhead);
             for (site, nanos) in waits.drain(..) {
