@@ -12,7 +12,11 @@ fn among_ranks(job) {
     let clear = job.mpi >= 4.0 * holds_at()
         || job.recurs && job.mpi.low >= holds_at();
     // A job may lose its time in one stretch of a longer iteration, so health takes a longer look.
-    if !clear && job.elapsed < 2.0 { return look_step(job); }
+    if !clear && job.elapsed < 2.0 {
+        // Each step has a cost of its own, so a job that looks healthy gets the rest in one.
+        let looks_healthy = job.elapsed > 0.0 && job.mpi < holds_at() && !job.held;
+        return if looks_healthy { sampled("look", max(2.05 - job.elapsed, 0.6), job) } else { look_step(job) };
+    }
 
     let parallel = job.uses_mpi && job.ranks > 1;
     if parallel && job.mpi >= holds_at() { return find_waits(job); }
