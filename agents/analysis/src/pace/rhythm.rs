@@ -5,6 +5,7 @@
 //! shorter than the time between two of them.
 
 use std::f64::consts::TAU;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 use rankscope_logp::student_t;
@@ -29,6 +30,11 @@ const MOST_RHYTHMS: usize = 4;
 const DRIFT: f64 = 0.08;
 const LOCAL_DRIFT: f64 = 0.03;
 const MOST_BATCHES: usize = 6;
+
+/// Phases are rounded to one of so many angles, whose sines and cosines are looked up.
+const ANGLES: usize = 1024;
+static CIRCLE: LazyLock<[(f64, f64); ANGLES]> =
+    LazyLock::new(|| std::array::from_fn(|angle| (angle as f64 / ANGLES as f64 * TAU).sin_cos()));
 
 /// A time in seconds, and a label from 0 up for what some thread was doing then.
 pub type Instant = (f64, usize);
@@ -86,14 +92,17 @@ impl Power {
         let mut power = Self { hertz, ..Self::default() };
         let Signal { series, means, variance } = signal;
         let index = |time: f64| series.partition_point(|sample| sample.0 < time);
-        let stretch = |sample: &Instant| ((sample.0 - from) / seconds) as u64;
-        let mut sums = vec![(0.0, 0.0); means.len()];
-        for samples in series[index(from)..index(until)].chunk_by(|a, b| stretch(a) == stretch(b)) {
+        let (circle, mut sums) = (&*CIRCLE, vec![(0.0, 0.0); means.len()]);
+        let mut rest = &series[index(from)..index(until)];
+        while let [(start, _), later @ ..] = rest {
+            let end = from + (((start - from) / seconds).floor() + 1.0) * seconds;
+            let samples;
+            (samples, rest) = rest.split_at(1 + later.iter().take_while(|sample| sample.0 < end).count());
             let mut all = (0.0, 0.0);
             for &(time, label) in samples {
-                let (sine, cosine) = ((((time - from) * hertz).fract() * TAU) as f32).sin_cos();
+                let (sine, cosine) = circle[((time - from) * hertz * ANGLES as f64) as usize % ANGLES];
                 for sum in [&mut sums[label], &mut all] {
-                    *sum = (sum.0 + f64::from(sine), sum.1 + f64::from(cosine));
+                    *sum = (sum.0 + sine, sum.1 + cosine);
                 }
             }
             for (sum, mean) in sums.iter_mut().zip(means) {
