@@ -39,8 +39,15 @@ impl Loops {
         self.0.wait_for_line("ns ")[3..].parse().expect("a number")
     }
 
+    /// When a call's target has changed, the processor takes most of a slice to get used to that.
+    fn settled(&mut self, kind: usize, bare: bool, between: impl FnOnce()) -> f64 {
+        self.slice(kind, bare, CALLS);
+        between();
+        self.slice(kind, bare, CALLS)
+    }
+
     fn added(&mut self, kind: usize) -> f64 {
-        self.slice(kind, false, CALLS) - self.slice(kind, true, CALLS)
+        self.settled(kind, false, || ()) - self.settled(kind, true, || ())
     }
 
     fn resident_kib(&self) -> u64 {
@@ -61,13 +68,13 @@ fn trace(link: &mut Link) -> Trace {
 /// What the probe adds when off, counting and recording events.
 fn probe_round(loops: &mut Loops, link: &mut Link, kind: usize) -> [f64; 3] {
     switch(link, Mode::Count);
-    let count = loops.slice(kind, false, CALLS);
+    let count = loops.settled(kind, false, || ());
     switch(link, Mode::Events);
-    let events = loops.slice(kind, false, CALLS);
+    let events = loops.settled(kind, false, || link.poll().expect("empty the ring"));
     let trace = trace(link);
     assert!(trace.dropped == 0 && !trace.calls.is_empty(), "the slice was not recorded in full");
     switch(link, Mode::Off);
-    let (off, bare) = (loops.slice(kind, false, CALLS), loops.slice(kind, true, CALLS));
+    let (off, bare) = (loops.settled(kind, false, || ()), loops.settled(kind, true, || ()));
     [off - bare, count - bare, events - bare]
 }
 
