@@ -85,13 +85,15 @@ fn link_lines(link: &Link, method: Method) -> Vec<String> {
     let mut lines = columns(&["size", "one way", "bandwidth", "send o_s", "receive o_r", "gap g", ""], rows);
     lines.push(format!("Latency L = {} ± {}", time(link.latency_s), time(link.latency_error_s)));
     let values = link.loggp;
+    let per_byte = match values.gap_per_byte_s {
+        0.0 => "LogGP's G did not show at these sizes".to_owned(),
+        gap => format!("LogGP adds G = {:.4} ns a byte ({})", gap * 1e9, rate(gap.recip())),
+    };
     lines.push(format!(
-        "LogP: L = {}, o = {}, g = {}. LogGP adds G = {:.4} ns a byte ({})",
+        "LogP: L = {}, o = {}, g = {}. {per_byte}",
         time(values.latency_s),
         time(values.overhead_s),
         time(values.gap_s),
-        values.gap_per_byte_s * 1e9,
-        rate(values.gap_per_byte_s.recip()),
     ));
     let switches =
         link.switches.iter().map(|switch| format!("above {}", size(switch.before_bytes))).join(", ");
