@@ -15,15 +15,8 @@ use rankscope_tests::{Output, Process, Row, Table, paths};
 const FUNCTIONS: usize = 10_000;
 /// With a count of 1, Extra-P would try no logarithms beside its negative exponents.
 const COUNTS: [u32; 5] = [2, 4, 8, 16, 32];
-/// The fastest term of each of the laws, and how Extra-P prints it.
-const SHAPES: [(f64, u8, &str); 6] = [
-    (-1.0, 0, " * p^(-1)"),
-    (0.0, 0, ""),
-    (0.0, 1, " * log2(p)^(1)"),
-    (0.5, 0, " * p^(1/2)"),
-    (1.0, 0, " * p^(1)"),
-    (2.0, 0, " * p^(2)"),
-];
+/// How Extra-P prints each law's term.
+const PRINTED: [&str; 6] = [" * p^(-1)", "", " * log2(p)^(1)", " * p^(1/2)", " * p^(1)", " * p^(2)"];
 
 fn main() -> ExitCode {
     let laws: Vec<_> = made_up::LAWS.into_iter().cycle().take(FUNCTIONS).collect();
@@ -32,17 +25,16 @@ fn main() -> ExitCode {
     let ours = models(&study, &Wanted::default());
     let seconds = start.elapsed().as_secs_f64();
     let right = ours[0].functions.iter().filter(|each| {
-        let (power, log_power, _) = shape_of(&each.function);
         let mut varying = each.model.terms.iter().filter(|term| term.power != 0.0 || term.log_power != 0);
         let found = varying.next().map_or((0.0, 0), |term| (term.power, term.log_power));
-        found == (power, log_power) && varying.next().is_none()
+        found == made_up::SHAPES[made_up::law_of(&each.function)] && varying.next().is_none()
     });
 
     let (their_seconds, printed) = extrap(study);
     let their_right =
         printed.lines().filter_map(|line| line.trim().split_once(": ")).filter(|(path, model)| {
             let term = model.find(" * ").map_or("", |start| &model[start..]);
-            path.rsplit_once('f').is_some_and(|(_, number)| shape_of(number).2 == term)
+            path.rsplit_once('f').is_some_and(|(_, number)| PRINTED[made_up::law_of(number)] == term)
         });
     let percent = |count: usize| 100.0 * count as f64 / FUNCTIONS as f64;
     let mut table = Table::default();
@@ -52,10 +44,6 @@ fn main() -> ExitCode {
     let row = Row::new("Of those, models with the planted growth", percent(right.count()), "%");
     table.add(row.beside("Extra-P", percent(their_right.count())));
     table.finish()
-}
-
-fn shape_of(function: &str) -> (f64, u8, &'static str) {
-    SHAPES[function.trim_start_matches('f').parse::<usize>().unwrap() % SHAPES.len()]
 }
 
 /// The seconds that its command takes, and the models that it prints.

@@ -26,16 +26,18 @@ pub struct LocalProbe {
     pub name: &'static str,
     /// Whether it loads code into the rank.
     pub enters: bool,
+    /// Whether it fills a ring, which the leaf has to empty often.
+    pub has_ring: bool,
 }
 
 pub const LOCAL_PROBES: &[LocalProbe] = &[
-    LocalProbe { name: "openmp", enters: true },
-    LocalProbe { name: "io", enters: false },
-    LocalProbe { name: "io-calls", enters: true },
-    LocalProbe { name: "node", enters: false },
-    LocalProbe { name: "faults", enters: false },
-    LocalProbe { name: "counters", enters: false },
-    LocalProbe { name: "misses", enters: false },
+    LocalProbe { name: "openmp", enters: true, has_ring: true },
+    LocalProbe { name: "io", enters: false, has_ring: false },
+    LocalProbe { name: "io-calls", enters: true, has_ring: false },
+    LocalProbe { name: "node", enters: false, has_ring: false },
+    LocalProbe { name: "faults", enters: false, has_ring: true },
+    LocalProbe { name: "counters", enters: false, has_ring: true },
+    LocalProbe { name: "misses", enters: false, has_ring: true },
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ fn never_entered(case: Case) {
     assert!(measured.report.coverage.entered_ranks.is_empty(), "{measured}");
 }
 
-/// Its calls take about a ten-thousandth of the time, so samples all but never meet one.
+/// Its calls are so brief that samples all but never meet one.
 fn known_healthy_in_few_steps(case: Case) {
     let measured = case.unit(Duration::from_millis(100)).check();
     assert!(measured.report.search.len() <= 4, "{measured}");

@@ -11,6 +11,7 @@ use super::names::function;
 use super::{Context, excess};
 use crate::amount::ratio;
 use crate::merge::merged;
+use crate::node::is_mpi_io;
 use crate::property::Property;
 
 /// How long a job without a known iteration may go without completing a call, in seconds.
@@ -35,7 +36,7 @@ pub fn finding(context: &Context, quiet: f64, ever_moved: bool, period: Option<f
     });
     let may_return =
         outside.without(&progress.stopped).without(&merged(blocked_for_good.map(|(_, ranks)| ranks.clone())));
-    let in_file_call = progress.waiting.keys().any(|site| site.call.starts_with("MPI_File"));
+    let in_file_call = progress.waiting.keys().any(|site| is_mpi_io(&site.call));
     // Samples alone cannot tell one endless call from the same call made again and again.
     let counted = waiting.is_subset(&evidence.coverage.entered);
     let all_present = evidence.ranks.len() == u64::from(context.size);

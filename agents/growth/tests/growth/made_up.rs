@@ -9,6 +9,14 @@ pub type Law = fn(f64) -> f64;
 pub const LAWS: [Law; 6] =
     [|p| 16.0 / p, |_| 0.5, |p| 0.1 * p.log2(), |p| 0.1 * p.sqrt(), |p| 0.03 * p, |p| 0.001 * p * p];
 
+/// The powers of `p` and of its logarithm in each law.
+pub const SHAPES: [(f64, u8); 6] = [(-1.0, 0), (0.0, 0), (0.0, 1), (0.5, 0), (1.0, 0), (2.0, 0)];
+
+/// The index of a function's law, in a study that goes through them in turn.
+pub fn law_of(function: &str) -> usize {
+    function.trim_start_matches('f').parse::<usize>().unwrap() % LAWS.len()
+}
+
 /// Three runs at each count, in which each function is off by up to `noise`. Function `fN` has law N.
 pub fn study(counts: &[u32], laws: &[Law], noise: f64, rng: &mut Rng) -> Scaling {
     let total = |ranks: u32| laws.iter().map(|law| law(ranks.into())).sum::<f64>();

@@ -3,7 +3,7 @@
 mod made_up;
 
 use fastrand::Rng;
-use made_up::{LAWS, Law, study};
+use made_up::{LAWS, Law, SHAPES, law_of, study};
 use rankscope_growth::{Wanted, models};
 use rankscope_report::growth::Models;
 use rankscope_report::scaling::Scaling;
@@ -22,9 +22,7 @@ fn only(study: &Scaling) -> Models {
 #[test]
 fn each_function_gets_its_own_law() {
     let models = only(&study(&COUNTS, &LAWS, 0.02, &mut Rng::with_seed(1)));
-    for (index, shape) in
-        [(-1.0, 0), (0.0, 0), (0.0, 1), (0.5, 0), (1.0, 0), (2.0, 0)].into_iter().enumerate()
-    {
+    for (index, shape) in SHAPES.into_iter().enumerate() {
         let function = models.functions.iter().find(|each| each.function == format!("f{index}")).unwrap();
         let shapes: Vec<_> = function.model.terms.iter().map(|term| (term.power, term.log_power)).collect();
         assert_eq!(shapes, [shape], "{function:?}");
@@ -36,9 +34,8 @@ fn each_function_gets_its_own_law() {
 fn slight_functions_get_their_laws_if_their_repeats_agree() {
     let laws: Vec<_> = LAWS.into_iter().cycle().take(600).collect();
     let models = only(&study(&[2, 4, 8, 16, 32], &laws, 0.03, &mut Rng::with_seed(1)));
-    let shapes = [(-1.0, 0), (0.0, 0), (0.0, 1), (0.5, 0), (1.0, 0), (2.0, 0)];
     let right = models.functions.iter().filter(|each| {
-        let shape = shapes[each.function[1..].parse::<usize>().unwrap() % shapes.len()];
+        let shape = SHAPES[law_of(&each.function)];
         each.model.terms.iter().map(|term| (term.power, term.log_power)).eq([shape])
     });
     let right = right.count();

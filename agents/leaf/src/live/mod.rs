@@ -38,8 +38,7 @@ const EVENTS_BETWEEN_POLLS: f64 = 8_000.0;
 const WARM_UP: Nanos = 100 * MILLISECOND;
 /// The mean time between polls when nothing asks for more, in seconds. It keeps well within the lease.
 const LONGEST_PAUSE: f64 = 0.12;
-/// The local probes that have no ring to empty, and how often they want a look.
-const LEISURELY: [&str; 3] = ["io", "io-calls", "node"];
+/// How often the local probes without a ring want a look.
 const LEISURELY_PAUSE: Nanos = 40 * MILLISECOND;
 const ENTERING_AT_ONCE: usize = 16;
 
@@ -108,11 +107,9 @@ impl Host {
     /// How long all ranks can go without a poll, unless one has to be looked at.
     fn patience(&self) -> Option<Nanos> {
         self.ranks.iter().try_fold(Nanos::MAX, |least, rank| {
-            let for_probes = match &rank.local[..] {
-                [] => Nanos::MAX,
-                on if on.iter().all(|probe| LEISURELY.contains(probe)) => LEISURELY_PAUSE,
-                _ => return None,
-            };
+            let for_probes = rank
+                .local_probes()
+                .try_fold(Nanos::MAX, |_, probe| (!probe.has_ring).then_some(LEISURELY_PAUSE))?;
             Some(least.min(for_probes).min(rank.sampler.as_ref()?.patience()?))
         })
     }
@@ -167,7 +164,8 @@ impl Source for Host {
         for rank in &mut self.ranks {
             rank.local = wishes.get(&rank.rank).map(|wish| wish.probes.clone()).unwrap_or_default();
         }
-        let is_wanted = |rank: &LiveRank| probes.reach(rank.rank) || rank.has_probe_inside();
+        let is_wanted =
+            |rank: &LiveRank| probes.reach(rank.rank) || rank.local_probes().any(|probe| probe.enters);
         if self.ranks.iter().any(|rank| is_wanted(rank) && rank.may_enter()) {
             self.as_set_up(|host| {
                 let each = host.ranks.len().div_ceil(ENTERING_AT_ONCE);

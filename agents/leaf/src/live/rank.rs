@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rankscope_analysis::evidence::Coverage;
 use rankscope_analysis::merge::Table;
 use rankscope_analysis::observation::Observation;
-use rankscope_analysis::strategy::{LOCAL_PROBES, MpiProbe, Probes};
+use rankscope_analysis::strategy::{LOCAL_PROBES, LocalProbe, MpiProbe, Probes};
 use rankscope_data::{
     Activity, CodeAddress, ModuleId, Nanos, NodeReading, Rank, RankSet, Span, ThreadSamples,
 };
@@ -128,8 +128,8 @@ impl LiveRank {
         }
     }
 
-    pub fn has_probe_inside(&self) -> bool {
-        LOCAL_PROBES.iter().any(|probe| probe.enters && self.local.contains(&probe.name))
+    pub fn local_probes(&self) -> impl Iterator<Item = &'static LocalProbe> {
+        LOCAL_PROBES.iter().filter(|probe| self.local.contains(&probe.name))
     }
 
     /// `events` is how many recorded MPI calls the step could pay for.
