@@ -42,14 +42,15 @@ pub fn losses<'a>(team: &Team<'a>, seen: &Observation, window: u32) -> Option<Re
         Some(first) => (Span::new(first.at, forks.rfind(|fork| fork.step == first.step)?.at), false),
         None => (Span::new(events().next()?.1.at, trace.span.end), true),
     };
+    let has_an_end = seen.began == Some(seen.span.start) || seen.finished.is_some();
+    let needed = if has_an_end { NEARLY_ALL } else { MOST_OF_IT };
+    let is_whole = span.length() as f64 >= needed * seen.span.length() as f64;
     let mut replay = Replay::new(team, &spots, Frame::plain(window, span, seen.span.length()), enduring);
+    replay.is_burst = !is_whole;
     for (thread, event) in events().filter(|(_, event)| (span.start..span.end).contains(&event.at)) {
         replay.step(thread, event.at, event.step);
     }
     let (ledger, idle) = replay.finish();
-    let has_an_end = seen.began == Some(seen.span.start) || seen.finished.is_some();
-    let needed = if has_an_end { NEARLY_ALL } else { MOST_OF_IT };
-    let is_whole = span.length() as f64 >= needed * seen.span.length() as f64;
     agrees_with_samples(team, span, idle).then_some(Recorded { ledger, is_whole })
 }
 

@@ -3,7 +3,7 @@
 //! In one such instance, a thread's waiting is imbalance as far as it had less to do than the
 //! busiest thread. The rest, which even that one has, is overhead.
 
-use rankscope_data::{Activity, Construct, MICROSECOND, Nanos, OpenMpStep, Span, seconds};
+use rankscope_data::{Activity, Construct, MICROSECOND, Nanos, OpenMpStep, Span, ThreadState, seconds};
 
 use super::ThreadProperty::{self, Contention, Imbalance, Overhead, Serial};
 use super::instances::Instance;
@@ -50,6 +50,8 @@ pub struct Replay<'t, 'a> {
     frame: Frame,
     /// Whether all happens within one region, whose start was not seen.
     enduring: bool,
+    /// Whether the events are of so small a part of their window that one stall would outweigh the rest.
+    pub is_burst: bool,
     threads: Vec<Thread>,
     /// The site of the open region.
     region: Option<usize>,
@@ -70,6 +72,7 @@ impl<'t, 'a> Replay<'t, 'a> {
             spots,
             frame,
             enduring,
+            is_burst: false,
             threads: vec![Thread { since: met, holding_since: met, ..Thread::default() }; team.threads.len()],
             region: None,
             met,
@@ -220,10 +223,16 @@ impl<'t, 'a> Replay<'t, 'a> {
         let is_master = at_barrier && late == PRIMARY && others < most / 50;
         let alone = if is_master { most } else { self.threads[late].alone };
         let most_overhead = MEETING.0 + MEETING.1 * self.threads.len() as u64;
+        let is_stall = self.is_burst && span.length() >= LONG_INSTANCE && self.lacked_a_core(span);
         for thread in everyone {
             let own = &mut self.threads[thread];
             let mut waits = std::mem::take(&mut own.waited);
             let waited: Nanos = waits.iter().map(|wait| wait.1).sum();
+            if is_stall {
+                (own.busy, own.alone) = (0, 0);
+                self.idle += waited;
+                continue;
+            }
             let uneven = waited.min(most - std::mem::take(&mut own.busy));
             let uneven = if uneven < JITTER { 0 } else { uneven };
             let serial = uneven.min(alone.saturating_sub(std::mem::take(&mut own.alone)));
@@ -242,6 +251,11 @@ impl<'t, 'a> Replay<'t, 'a> {
             }
             self.threads[thread].waited = waits;
         }
+    }
+
+    fn lacked_a_core(&self, span: Span) -> bool {
+        let mut samples = self.team.threads.iter().flat_map(|thread| samples_in(&thread.samples, span));
+        samples.any(|(sample, _)| sample.state == ThreadState::Preempted)
     }
 
     /// The losses, and all the time that threads had no work, which includes that due to MPI.
