@@ -23,5 +23,7 @@ fn among_ranks(job) {
 
     // Until a call is seen to end, this may be one long phase of a job that waits later.
     let unproven = parallel && !job.recurs && job.elapsed < longest_silence;
+    // One more glance shows most of the calls that are too brief for samples.
+    if unproven && !job.held && job.elapsed < 2.5 { return sampled("look", 0.5, job); }
     if job.held || unproven { look_step(job) } else { stop() }
 }

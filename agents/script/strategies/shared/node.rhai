@@ -1,6 +1,9 @@
 fn node_is_known(job) {
     let unsuspected = job.queued.is_empty && job.in_files.is_empty && job.paging.is_empty;
-    job.elapsed >= usual_seconds || !job.growing && (unsuspected || job.elapsed >= 2.0 && job.worst.margin <= 0.015)
+    // A sign that has only just shown leads to no finding until its probe has been on.
+    let probed = job.verdict != "healthy" || job.spent("node") > 0.0;
+    let sharp = probed && job.elapsed >= 2.0 && job.worst.margin <= 0.01;
+    job.elapsed >= usual_seconds || !job.growing && (unsuspected || sharp)
 }
 
 // Each probe is on in the ranks that show its signs. None of them enters a rank.
