@@ -166,7 +166,10 @@ fn serial_io_takes_the_waits_and_is_probed_in_the_writer_alone() {
 
 #[test]
 fn paging_is_at_the_line_that_touches_the_pages() {
-    check("node/paging.c");
+    // System time comes in the kernel's ticks, of which a unit is then a whole number.
+    let case = || Case::new("node/paging.c", 2).unit(Duration::from_millis(12));
+    case().fixed().check();
+    case().check();
 }
 
 #[test]

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,8 +68,11 @@ static void errors(FILE *in_memory) {
     planted_check(open("absent", O_RDONLY) == -1 && errno == ENOENT); // counts: open - 0
 }
 
+static sem_t handled;
+
 static void on_signal(int number) {
     planted_check(pwrite(kept, block, number == SIGUSR1, 0) == 1); // counts: pwrite kept 1
+    sem_post(&handled);
 }
 
 static void note(void *unwound) { *(bool *)unwound = true; }
@@ -83,9 +87,11 @@ static void *wait_for_ever(void *unwound) {
 static void interruptions(void) {
     pthread_t thread;
     bool unwound = false;
+    sem_init(&handled, 0, 0);
     pthread_create(&thread, NULL, wait_for_ever, &unwound);
     SLEEP(0.1);
     pthread_kill(thread, SIGUSR1);
+    sem_wait(&handled);
     SLEEP(0.1);
     pthread_cancel(thread);
     planted_check(pthread_join(thread, NULL) == 0 && unwound);
