@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use rankscope_data::{Nanos, Site, Span, ThreadState};
+use rankscope_data::{Nanos, Site, Span, ThreadSamples, ThreadState};
 
 use crate::amount::{Amount, ratio};
 use crate::evidence::{Basis, Evidence, Loss, SiteTime, Tally};
@@ -16,7 +16,7 @@ use crate::observation::Observation;
 use crate::property::Property;
 
 /// A burst is long if it covers this much of its window.
-const LONG: f64 = 0.2;
+const LONG: f64 = 0.1;
 /// Samples are few if they give a share of one half with this standard error.
 const COARSE: f64 = 0.015;
 /// So many standard errors are no chance.
@@ -39,18 +39,27 @@ mergeable! {
     pub struct Extent {
         pub recorded: Nanos,
         pub lasted: Nanos,
-        /// The sum of the squares of the time that each sample on a CPU stands for.
+        /// The sum of the squares of the time that each sample on a CPU stands for. Threads with spot
+        /// checks may all err alike, so for those the roots of their sums are added instead.
         pub grain: u128,
+        pub common_grain: Nanos,
     }
 }
 
 impl Extent {
     pub(crate) fn of(seen: &Observation, events: Option<Span>) -> Self {
-        let running = seen.samples().filter(|sample| sample.state == ThreadState::Running);
+        let grain = |thread: &ThreadSamples| -> u128 {
+            let running = thread.samples.iter().filter(|sample| sample.state == ThreadState::Running);
+            running.map(|sample| u128::from(sample.span.length()).pow(2)).sum()
+        };
+        let grains = |spot_checked| {
+            seen.threads.iter().filter(move |thread| thread.spot_checked == spot_checked).map(grain)
+        };
         Self {
             recorded: events.map_or(0, |events| events.length()),
             lasted: seen.span.length(),
-            grain: running.map(|sample| u128::from(sample.span.length()).pow(2)).sum(),
+            grain: grains(false).sum(),
+            common_grain: grains(true).map(|grain| grain.isqrt() as Nanos).sum(),
         }
     }
 }
@@ -58,9 +67,8 @@ impl Extent {
 impl Bursts {
     /// Whether the events tell the sites' sizes better than the samples do.
     fn stand_alone(&self) -> bool {
-        let error = |share: f64| {
-            (share * (1.0 - share) * self.extent.grain as f64).sqrt() / self.sampled.whole.total as f64
-        };
+        let grain = self.extent.grain as f64 + (self.extent.common_grain as f64).powi(2);
+        let error = |share: f64| (share * (1.0 - share) * grain).sqrt() / self.sampled.whole.total as f64;
         let agrees = |site: &Site| {
             let [sampled, traced] = [&self.sampled, &self.traced].map(|basis| {
                 ratio(basis.sites.get(site).map_or(0, |times| times.time.total), basis.whole.total)
@@ -178,7 +186,8 @@ mod tests {
     }
 
     fn evidence(sampled: &[(&str, u64)], traced: &[(&str, u64)], recorded: Nanos, samples: u64) -> Evidence {
-        let extent = Extent { recorded, lasted: SECOND, grain: (SECOND / samples * SECOND).into() };
+        let extent =
+            Extent { recorded, lasted: SECOND, grain: (SECOND / samples * SECOND).into(), common_grain: 0 };
         let bursts = Bursts { sampled: basis(sampled), traced: basis(traced), extent, ..Bursts::default() };
         Evidence { tally: Tally { bursts, ..Tally::default() }, ..Evidence::default() }
     }

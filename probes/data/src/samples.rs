@@ -54,5 +54,7 @@ pub struct Sample {
 pub struct ThreadSamples {
     pub tid: u32,
     pub main: bool,
+    /// Whether stacks come from spot checks, which all of a host's threads get at the same instants.
+    pub spot_checked: bool,
     pub samples: Vec<Sample>,
 }

@@ -83,7 +83,12 @@ impl Simulated {
     fn observe_rank(&mut self, rank: Rank, span: Span) -> Observation {
         let run =
             self.job.run(rank, Span::new(span.start + EPOCH, span.end + EPOCH), &self.sites, &self.world);
-        let threads = vec![ThreadSamples { tid: 1, main: true, samples: self.samples(rank, &run) }];
+        let threads = vec![ThreadSamples {
+            tid: 1,
+            main: true,
+            spot_checked: false,
+            samples: self.samples(rank, &run),
+        }];
         let probe = self.window.probes.mpi;
         let trace = as_probed(run, self.window.probe_until.map_or(span.end, |until| until.min(span.end)));
         for call in trace.calls.iter().filter(|_| probe != MpiProbe::Off) {

@@ -74,7 +74,12 @@ fn team(unit: Nanos, serial: Activity, recorded: bool) -> Observation {
             let stack = truth[truth.partition_point(|piece| piece.0 <= at)].1.clone();
             Sample { span, at, state: ThreadState::Running, stack }
         });
-        ThreadSamples { tid: thread as u32, main: thread == 0, samples: samples.collect() }
+        ThreadSamples {
+            tid: thread as u32,
+            main: thread == 0,
+            spot_checked: false,
+            samples: samples.collect(),
+        }
     };
     events.sort_by_key(|event| event.at);
     let sites =

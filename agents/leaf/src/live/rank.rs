@@ -302,7 +302,7 @@ impl LiveRank {
             self.functions.take_in(&new.samples);
             let thread = self.threads.entry(new.tid).or_default();
             thread.samples.append(&mut new.samples);
-            (thread.tid, thread.main) = (new.tid, new.main);
+            (thread.tid, thread.main, thread.spot_checked) = (new.tid, new.main, new.spot_checked);
         }
         self.threads.retain(|_, thread| !thread.samples.is_empty());
         self.notes.extend(sampler.limits());

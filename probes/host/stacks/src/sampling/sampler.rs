@@ -149,7 +149,8 @@ impl Sampler {
             let samples = thread.take(&mut self.process, time);
             thread.check_name();
             if thread.computes() && !samples.is_empty() {
-                taken.push(ThreadSamples { tid: thread.tid, main: thread.role == Role::Main, samples });
+                let (main, spot_checked) = (thread.role == Role::Main, thread.needs_checks());
+                taken.push(ThreadSamples { tid: thread.tid, main, spot_checked, samples });
             }
         }
         self.cost_of_ended +=

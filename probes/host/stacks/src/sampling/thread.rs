@@ -168,7 +168,7 @@ impl Thread {
     }
 
     /// Spot checks do not read Python's frames.
-    fn needs_checks(&self) -> bool {
+    pub fn needs_checks(&self) -> bool {
         self.pace.is_hectic() && self.script.is_none()
     }
 
