@@ -4,9 +4,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use nix::sched::{CpuSet, sched_getaffinity};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use procfs::process::Process as Proc;
 use rankscope_report::{Finding, Verdict};
-use rankscope_tests::{Case, Launch, Measured, OpenMp, Process, Program};
+use rankscope_tests::{Case, Launch, Measured, OpenMp, Process, Program, wait_until};
 
 fn steady_work(ranks: u32, threads: u32) -> Launch {
     let program = Program::new("node/steady_work.c").openmp(OpenMp::Gnu);
@@ -21,7 +23,7 @@ fn measure(launch: &Launch, options: &[&str]) -> Measured {
 }
 
 fn cores_of(pid: i32) -> Vec<usize> {
-    let mask = sched_getaffinity(Pid::from_raw(pid)).unwrap();
+    let mask = sched_getaffinity(Pid::from_raw(pid)).unwrap_or_default();
     (0..CpuSet::count()).filter(|&core| mask.is_set(core).unwrap()).collect()
 }
 
@@ -69,6 +71,25 @@ fn a_stranger_on_a_ranks_core_is_interference_and_no_code_is_blamed() {
     assert!(finding.evidence[0].contains("sha256sum"), "{measured}");
     assert!(measured.report.findings.iter().all(|finding| finding.causes.is_empty()), "{measured}");
     assert_eq!((finding.ranks.to_string(), probed(&measured, "node")), ("1".into(), Some("1".into())));
+}
+
+#[test]
+fn the_agent_keeps_off_the_core_of_the_rank_that_is_waited_for() {
+    let job =
+        Program::new("waits/late_sender.c").launch(2).before_program(&["--bind-to", "hwthread"]).start();
+    let mut seat = Vec::new();
+    let measured = job.attach_watching(&["--duration", "60s"], |frontend| {
+        wait_until("the agent has given up a core", || {
+            let agents = frontend.descendants().into_iter().filter_map(|pid| Proc::new(pid).ok());
+            let threads = agents.filter_map(|agent| agent.tasks().ok()).flatten().flatten();
+            seat = threads.map(|thread| cores_of(thread.tid)).min_by_key(Vec::len).unwrap_or_default();
+            !seat.is_empty() && seat != cores_of(0)
+        });
+        kill(Pid::from_raw(frontend.pid()), Signal::SIGINT).unwrap();
+    });
+    let culprit = measured.report.findings[0].causes[0].ranks.first().unwrap();
+    assert!(!seat.contains(&cores_of(job.rank_pids()[culprit as usize])[0]), "{seat:?}\n{measured}");
+    job.finish();
 }
 
 #[test]

@@ -123,6 +123,7 @@ impl<S: Source> Leaf<S> {
         let plan =
             strategy.as_ref().map_err(Clone::clone)?.plan(job, &self.ranks, |rank| analysis.digest(rank))?;
         self.wishes = plan.ranks;
+        self.source.spare(&job.culprits);
         for (&rank, wish) in self.wishes.iter_mut().filter(|(rank, _)| !job.culprits.contains(**rank)) {
             wish.density *= analysis.needed_density(rank);
         }

@@ -19,6 +19,9 @@ pub trait Source {
     /// Starts the totals and the cost of a new search.
     fn reset(&mut self);
 
+    /// Says which ranks the others wait for, so that those are disturbed least.
+    fn spare(&mut self, _culprits: &RankSet) {}
+
     /// Gets these probes ready to be switched on at once.
     fn prepare(&mut self, probes: &Probes, wishes: &BTreeMap<Rank, RankWish>);
 

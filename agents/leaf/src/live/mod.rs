@@ -8,6 +8,7 @@ mod functions;
 mod node;
 mod openmp;
 mod rank;
+mod seat;
 mod stirring;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ use rankscope_tree::now;
 
 use self::node::CoreProbe;
 use self::rank::LiveRank;
+use self::seat::Seat;
 use crate::{Setup, Source};
 
 /// The calls that all of a leaf's ranks may record in one window, which bounds its memory.
@@ -48,6 +50,7 @@ pub struct Host {
     modules: Modules,
     ranks: Vec<LiveRank>,
     cores: CoreProbe,
+    seat: Seat,
     window: Option<Window>,
     /// The agent's CPU time that is set-up, or belongs to an earlier search.
     not_overhead: Nanos,
@@ -86,6 +89,7 @@ impl Host {
             modules,
             ranks,
             cores: CoreProbe::default(),
+            seat: Seat::new(),
             window: None,
             not_overhead: 0,
             warm_at: None,
@@ -158,6 +162,11 @@ impl Source for Host {
             self.ranks.iter_mut().for_each(LiveRank::reset);
         }
         self.not_overhead = process_cpu();
+    }
+
+    fn spare(&mut self, culprits: &RankSet) {
+        self.seat
+            .avoid(self.ranks.iter().filter(|rank| culprits.contains(rank.rank)).flat_map(LiveRank::tids));
     }
 
     fn prepare(&mut self, probes: &Probes, wishes: &BTreeMap<Rank, RankWish>) {

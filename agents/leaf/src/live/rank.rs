@@ -103,6 +103,11 @@ impl LiveRank {
         self.entry.link.as_ref()?.mpi_version()
     }
 
+    /// The threads that have been seen to compute.
+    pub fn tids(&self) -> impl Iterator<Item = u32> {
+        self.threads.keys().copied()
+    }
+
     pub fn call_rate(&self) -> f64 {
         self.calls.expense.call_rate
     }
