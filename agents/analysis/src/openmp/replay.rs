@@ -3,7 +3,7 @@
 //! In one such instance, a thread's waiting is imbalance as far as it had less to do than the
 //! busiest thread. The rest, which even that one has, is overhead.
 
-use rankscope_data::{Activity, Construct, MICROSECOND, Nanos, OpenMpStep, Span, ThreadState, seconds};
+use rankscope_data::{Activity, Construct, MICROSECOND, Nanos, OpenMpStep, Span, seconds};
 
 use super::ThreadProperty::{self, Contention, Imbalance, Overhead, Serial};
 use super::instances::Instance;
@@ -19,6 +19,9 @@ const LONG_INSTANCE: Nanos = 100 * MICROSECOND;
 const LONG_WAIT: Nanos = MICROSECOND;
 /// Threads with equal work differ by less than this, through their caches and the probe.
 const JITTER: Nanos = MICROSECOND / 2;
+/// A burst says nothing about instances of which fewer than this would fill it: the runtime's start,
+/// or a moment in which a thread had no core.
+const FEWEST_IN_BURST: u64 = 20;
 /// What meeting may cost, even with sleeping threads: once, and for each of them. A longer delay
 /// is not the runtime's doing, but that of a thread which had no core.
 const MEETING: (Nanos, Nanos) = (100 * MICROSECOND, 10 * MICROSECOND);
@@ -50,7 +53,7 @@ pub struct Replay<'t, 'a> {
     frame: Frame,
     /// Whether all happens within one region, whose start was not seen.
     enduring: bool,
-    /// Whether the events are of so small a part of their window that one stall would outweigh the rest.
+    /// Whether the events cover too little of their window to stand for it.
     pub is_burst: bool,
     threads: Vec<Thread>,
     /// The site of the open region.
@@ -223,7 +226,7 @@ impl<'t, 'a> Replay<'t, 'a> {
         let is_master = at_barrier && late == PRIMARY && others < most / 50;
         let alone = if is_master { most } else { self.threads[late].alone };
         let most_overhead = MEETING.0 + MEETING.1 * self.threads.len() as u64;
-        let is_stall = self.is_burst && span.length() >= LONG_INSTANCE && self.lacked_a_core(span);
+        let is_stall = self.is_burst && span.length() > self.frame.span.length() / FEWEST_IN_BURST;
         for thread in everyone {
             let own = &mut self.threads[thread];
             let mut waits = std::mem::take(&mut own.waited);
@@ -251,11 +254,6 @@ impl<'t, 'a> Replay<'t, 'a> {
             }
             self.threads[thread].waited = waits;
         }
-    }
-
-    fn lacked_a_core(&self, span: Span) -> bool {
-        let mut samples = self.team.threads.iter().flat_map(|thread| samples_in(&thread.samples, span));
-        samples.any(|(sample, _)| sample.state == ThreadState::Preempted)
     }
 
     /// The losses, and all the time that threads had no work, which includes that due to MPI.
