@@ -19,6 +19,9 @@ const MOST_INSTANTS: usize = 1000;
 const MOST_LISTENED: usize = 4;
 /// Time off the CPU has no samples, so it is looked at about this often.
 const ASLEEP_STEP: Nanos = 8 * MILLISECOND;
+/// So are turns on a CPU that are shorter than this. As samples of their own, those between sleeps
+/// would make a train of pulses, whose overtones drown the loop's period.
+const BRIEF_TURN: Nanos = MILLISECOND / 4;
 /// Rarer functions share one label.
 const MOST_LABELS: usize = 8;
 /// A function with this much of the time has its lines told apart.
@@ -156,10 +159,37 @@ fn latest_instants(course: &Course) -> impl Iterator<Item = (Nanos, StackId)> {
 
 /// When a thread is known to have been in a sample's stack.
 fn instants(moment: &Moment) -> impl DoubleEndedIterator<Item = Nanos> {
-    let asleep = moment.state != ThreadState::Running;
+    let unsampled = moment.state != ThreadState::Running || moment.span.length() < BRIEF_TURN;
     let cells =
-        if asleep { moment.span.start / ASLEEP_STEP..moment.span.end / ASLEEP_STEP + 1 } else { 0..0 };
+        if unsampled { moment.span.start / ASLEEP_STEP..moment.span.end / ASLEEP_STEP + 1 } else { 0..0 };
     let drawn = cells.map(|cell| cell * ASLEEP_STEP + stable_hash(&cell) % ASLEEP_STEP);
     let inside = drawn.filter(|at| (moment.span.start..moment.span.end).contains(at));
-    inside.chain((!asleep).then_some(moment.at))
+    inside.chain((!unsampled).then_some(moment.at))
+}
+
+#[cfg(test)]
+mod tests {
+    use rankscope_data::{MICROSECOND, Stack};
+
+    use super::*;
+    use crate::evidence::Tally;
+
+    #[test]
+    fn the_wakings_of_a_loop_that_sleeps_do_not_hide_its_period() {
+        let stack = Stack { activity: Activity::User, callee: None, frames: Vec::new(), region: None };
+        let stack = Tally::default().intern(&Arc::new(stack));
+        let (mut now, mut series) = (0, Vec::new());
+        for (label, micros) in [(0, 11_250), (1, 8_750), (2, 5_000)].into_iter().cycle().take(240) {
+            for (state, label, micros) in
+                [(ThreadState::Blocked, label, micros - 30), (ThreadState::Running, 3, 30)]
+            {
+                let span = Span::new(now, now + micros * MICROSECOND);
+                let moment = Moment { span, at: now, state, stack, leading: true };
+                series.extend(instants(&moment).map(|at| (seconds(at), label)));
+                now = span.end;
+            }
+        }
+        let found = rhythms(&series, 1);
+        assert!(matches!(found[..], [only] if (only.seconds - 0.025).abs() < 5e-4), "{found:?}");
+    }
 }
