@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use rankscope_data::{Activity, Construct, Nanos, Sample, Span, ThreadState};
+use rankscope_data::{Activity, Construct, MILLISECOND, Nanos, Sample, Span, ThreadState};
 
-use super::team::{PRIMARY, Phase, Team, sample_at};
+use super::team::{PRIMARY, Phase, Team, sample_at, was_seen};
 use super::{Comparison, Spot};
 use crate::observation::Observation;
 
@@ -22,6 +22,9 @@ pub fn find(team: &Team, start: Nanos) -> Vec<Instance> {
     let mut waits = Vec::new();
     for (index, thread) in team.threads.iter().enumerate() {
         for run in thread.samples.chunk_by(|a, b| Phase::of(&a.stack) == Phase::of(&b.stack)) {
+            if is_only_inferred(run) {
+                continue;
+            }
             // The end of a sleep is known exactly, and is the end of the wait.
             let last = run
                 .iter()
@@ -56,6 +59,16 @@ pub fn find(team: &Team, start: Nanos) -> Vec<Instance> {
         instances.extend(late.map(|late| Instance { spot, span, late, early }));
     }
     instances
+}
+
+/// A moment on the CPU between two sleeps borrows its stack, which may be that of a wait elsewhere.
+fn is_only_inferred(run: &[Sample]) -> bool {
+    let is_known = |sample: &Sample| match sample.state {
+        ThreadState::Blocked => true,
+        ThreadState::Running => was_seen(sample),
+        ThreadState::Preempted => false,
+    };
+    !run.iter().any(is_known) && run.iter().map(|sample| sample.span.length()).sum::<Nanos>() < MILLISECOND
 }
 
 fn busy_in<'a>(

@@ -71,7 +71,7 @@ pub fn sample_at(thread: &ThreadSamples, instant: Nanos) -> Option<&Sample> {
 }
 
 /// A stack that is lent to time beyond a context switch has its instant at the edge of that time.
-fn was_seen(sample: &Sample) -> bool {
+pub fn was_seen(sample: &Sample) -> bool {
     sample.span.start < sample.at && sample.at + 1 < sample.span.end
 }
 

@@ -137,3 +137,24 @@ fn idling_while_the_rank_is_in_mpi_is_counted_once() {
         assert_near(shares(&seen), [0.0, 0.25, 0.0], 0.015);
     }
 }
+
+#[test]
+fn a_borrowed_stack_between_two_sleeps_is_no_wait() {
+    use ThreadState::{Blocked, Running};
+    let thread = |tid: usize, pieces: &[(u64, ThreadState, bool)]| {
+        let mut now = 0;
+        let samples = pieces.iter().map(|&(micros, state, working)| {
+            let span = Span::new(now, now + micros * MICROSECOND);
+            now = span.end;
+            let at = if state == Running { span.start } else { span.start.midpoint(span.end) };
+            Sample { span, at, state, stack: in_region(tid, EVEN, working) }
+        });
+        ThreadSamples { tid: tid as u32, main: tid == 0, spot_checked: false, samples: samples.collect() }
+    };
+    let early = thread(0, &[(25_000, Blocked, true), (25_020, Blocked, false)]);
+    let late = thread(1, &[(25_000, Blocked, true), (20, Running, false), (25_000, Blocked, true)]);
+    let seen = Observation { threads: vec![early, late], ..Observation::default() };
+    let found = super::instances::find(&super::team::Team::of(&seen).unwrap(), 0);
+    let found: Vec<_> = found.iter().map(|instance| (instance.span, instance.late)).collect();
+    assert_eq!(found, [(Span::new(0, 50_020 * MICROSECOND), 1)]);
+}
