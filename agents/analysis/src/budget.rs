@@ -30,6 +30,8 @@ const RANK_STEP: Nanos = 400 * MICROSECOND;
 const FIRST_TRY: Nanos = 20 * MILLISECOND;
 /// Many short bursts of events represent a job better than one.
 const BETWEEN_BURSTS: Nanos = 200 * MILLISECOND;
+/// Where the budget is what makes them bursts, more steps than this would leave it no room for errors.
+const BETWEEN_RATIONS: Nanos = 500 * MILLISECOND;
 /// What a sample is taken to cost until the leaves have measured it.
 const USUAL_SAMPLE: Nanos = 22_000;
 const SHORTEST_BURST: Nanos = MILLISECOND;
@@ -128,10 +130,13 @@ impl Account<'_> {
         let between_bursts = BETWEEN_BURSTS.max((3.0 * self.per_step() / self.for_a_rank()) as Nanos);
         let room = self.evidence.cost.room.filter(|_| wish.probes.mpi == MpiProbe::Events);
         let longest = match self.within(wish, wished).probe_for {
-            Some(_) => between_bursts,
+            Some(_) => between_bursts.max(BETWEEN_RATIONS),
             None => room.map_or(Nanos::MAX, |room| room.0.max(between_bursts)),
         };
-        self.within(wish, wished.min(longest).max(least))
+        let length = wished.min(longest).max(least);
+        // A brief last step would cost as much as any other, with no time left to pay for it.
+        let is_last_but_one = wish.nanos.0 >= self.left && self.left.saturating_sub(length) < length / 2;
+        self.within(wish, if is_last_but_one { self.left.max(1) } else { length })
     }
 
     /// The slowdown while the wished probes are on, once it is known.
