@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use rankscope_data::{Nanos, Site, Span, ThreadSamples, ThreadState};
+use rankscope_data::{MILLISECOND, Nanos, Site, Span, ThreadSamples, ThreadState};
 
 use crate::amount::{Amount, ratio};
 use crate::evidence::{Basis, Evidence, Loss, SiteTime, Tally};
@@ -156,6 +156,12 @@ impl Tally {
     }
 }
 
+/// Whether a wait, at a site with so many calls in a burst, may be one moment in which an agent had
+/// the peer's core. That is likelier then than at other times, and would be scaled up to the whole window.
+pub(crate) fn is_hiccup(wait: Nanos, calls: usize, burst: Nanos) -> bool {
+    calls >= 100 && (burst / 20..2 * MILLISECOND).contains(&wait)
+}
+
 /// One rank's losses in a burst, scaled to its sampled time in MPI.
 pub(crate) fn own_losses(mut losses: Losses, sampled: &[(Site, Nanos)]) -> Losses {
     let traced: Nanos = losses.iter().filter(|loss| loss.0.1.is_none()).map(|loss| loss.1).sum();
@@ -169,7 +175,7 @@ pub(crate) fn own_losses(mut losses: Losses, sampled: &[(Site, Nanos)]) -> Losse
 
 #[cfg(test)]
 mod tests {
-    use rankscope_data::{CodeAddress, MILLISECOND, ModuleId, RankSet, SECOND, Totals};
+    use rankscope_data::{CodeAddress, MICROSECOND, ModuleId, RankSet, SECOND, Totals};
 
     use super::*;
 
@@ -202,6 +208,14 @@ mod tests {
             evidence.settle_bursts();
             assert_eq!(evidence.tally.traced.mpi().total, millis * MILLISECOND, "{recorded} ms, {samples}");
         }
+    }
+
+    #[test]
+    fn only_a_short_wait_that_dominates_a_hot_sites_burst_is_a_hiccup() {
+        assert!(is_hiccup(200 * MICROSECOND, 2000, MILLISECOND));
+        assert!(!is_hiccup(5 * MICROSECOND, 2000, MILLISECOND));
+        assert!(!is_hiccup(200 * MICROSECOND, 3, MILLISECOND));
+        assert!(!is_hiccup(30 * MILLISECOND, 2000, 400 * MILLISECOND));
     }
 
     #[test]

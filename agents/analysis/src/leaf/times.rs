@@ -7,6 +7,7 @@ use rankscope_data::{Activity, Direction, Nanos, Rank, RankSet};
 use super::frame::{Frame, Sum};
 use super::sampled;
 use super::traced::{Losses, Traced};
+use crate::bursts::is_hiccup;
 use crate::evidence::{Loss, SiteTime, Tally};
 use crate::focus::Blocks;
 use crate::merge::{Merge, Most, Table};
@@ -100,8 +101,14 @@ impl Traced {
     ) -> Losses {
         let (threads, profiled) = (seen.threads_per_call(), scope.focus.represents(seen.rank));
         let mut sums: BTreeMap<(u32, Property), (Sum, Loss)> = BTreeMap::new();
+        let mut calls = vec![0; self.trace.sites.len()];
+        self.trace.calls.iter().for_each(|call| calls[call.site as usize] += 1);
         for wait in &self.waits.waits {
             let call = &self.trace.calls[wait.call as usize];
+            if scope.is_burst && is_hiccup(wait.span.length(), calls[call.site as usize], frame.span.length())
+            {
+                continue;
+            }
             let thread = seen.threads.iter().find(|thread| profiled && thread.tid == call.tid);
             for (property, span) in wait.parts() {
                 let (sum, loss) = sums.entry((call.site, property)).or_default();
